@@ -1,0 +1,6 @@
+defaults:
+  - run
+  - _self_
+
+words: {english: 160000, chinese: 150000, other: 15000}
+min_documents: 4

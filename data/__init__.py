@@ -1,0 +1,1 @@
+"""Training data: sources, augmentation, the five-type generator and the DataModules."""

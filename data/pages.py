@@ -1,0 +1,122 @@
+"""Texts whose content is marked, and passages with the teacher's attention, for training the scorer."""
+
+import random
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from data import boilerplate, damage, structured
+from data.base import Splits
+from data.boilerplate import Wrapped
+from data.passages import draw_passages
+from data.prose import crop, sentences_of
+from data.sources import Corpus, Row, Sources, split_of
+from models.teacher import Teacher
+from semhash_llm.arrays import Array, owners_of, strings_to_arrow
+from semhash_llm.networks.inputs import TextBatch
+from semhash_llm.text.tokens import tokenise
+from semhash_llm.weights import Weights
+
+EXAMPLES_PER_SOURCE = 40
+
+
+class Example(NamedTuple):
+    text: Wrapped
+    real: bool = False  # A whole page as it was found.
+    attention: Array | None = None  # Per character.
+
+
+class PageBatch(NamedTuple):
+    text: TextBatch
+    is_content: Tensor  # Per token.
+    weight: Tensor
+    real: Tensor
+    attention: Tensor  # The log of the teacher's attention, centred per text; NaN where there is none.
+
+
+def is_held_out(page: Row) -> bool:
+    """The scorer never trains on a fifth of the sites, so that triage can learn how it fares on sites that it has not seen."""
+    return split_of("scorer " + page["site"]) != "train"
+
+
+def whole_page(page: Row, flat: bool) -> Wrapped:
+    parts = page["header"] + "\n", page["content"], "\n" + page["footer"]
+    return Wrapped(*(damage.flatten(part) + " " if flat else part for part in parts))
+
+
+def _content(rng: random.Random, sources: Sources, pages: list[Row]) -> str:
+    chance, text = rng.random(), boilerplate.without_credits(sources.random_doc(rng))
+    if chance < 0.1:
+        return structured.filled_form(rng, text)
+    if chance < 0.25:
+        return rng.choice(sentences_of(text)).strip() if rng.random() < 0.6 else rng.choice(sources.pairs)["b"]
+    if chance < 0.3:
+        return crop(rng, rng.choice(rng.choice(sources.rewrites)["texts"]), 200, 2000)
+    return crop(rng, rng.choice(pages)["content"] if chance < 0.45 else text, 150, 4000)
+
+
+def _example(rng: random.Random, sources: Sources, pages: list[Row]) -> Example:
+    chance = rng.random()
+    if chance < 0.2:
+        before, content, after = whole_page(rng.choice(pages), rng.random() < 0.35)
+        return Example(Wrapped(before, content if len(content) < 6000 else content[:3000] + content[-3000:], after))
+    content = _content(rng, sources, pages)
+    if rng.random() < 0.3:
+        content = damage.corrupt(rng, content) if len(content) < 300 else damage.wear(rng, content)
+    if chance < 0.45 and len(content) > 100:
+        return Example(boilerplate.in_template(rng, content, rng.choice(pages)))
+    return Example(boilerplate.credited(rng, content) if chance < 0.72 and len(content) > 60 else Wrapped("", content, ""))
+
+
+class Pages(Splits):
+    def __init__(
+        self,
+        corpus: Corpus,
+        teacher: Teacher,
+        weights: Weights,
+        examples: int,
+        passages: dict[str, int],
+        batch_size: int,
+        seed: int,
+    ) -> None:
+        super().__init__(batch_size)
+        self.corpus, self.teacher, self.weights = corpus, teacher, weights
+        self.examples, self.passages, self.seed = examples, passages, seed
+
+    def build(self, split: str) -> list[Example]:
+        sources, rng = self.corpus.split(split), random.Random(f"{split} {self.seed}")
+        texts = draw_passages(sources, self.passages[split], f"attention {split}")
+        attended = [
+            Example(Wrapped("", text, ""), False, drawn) for text, drawn in zip(texts, self.teacher.attention(texts), strict=True)
+        ]
+        if split != "train":
+            return attended + [Example(whole_page(page, flat), True) for page in sources.pages for flat in (False, True)]
+        pages = [page for page in sources.pages if not is_held_out(page)] or sources.pages
+        count = min(self.examples, EXAMPLES_PER_SOURCE * (len(sources.docs) + len(pages)))
+        return attended + [_example(rng, sources, pages) for _ in range(count)]
+
+    def collate(self, examples: list[Example]) -> PageBatch:
+        tokens = tokenise(strings_to_arrow([example.text.text for example in examples]), self.weights.lexicon)
+        owner = owners_of(tokens.offsets)
+        bounds = np.cumsum([[len(part.encode()) for part in example.text[:2]] for example in examples], 1)[owner]
+        is_content = (bounds[:, 0] <= tokens.start) & (tokens.start < bounds[:, 1])
+        # A one-line credit matters as much as a page of navigation, so long stretches count less than their length.
+        stretch = 2 * owner + is_content
+        weight = tokens.size / np.bincount(stretch, tokens.size)[stretch] ** 0.5
+        attention = np.full(len(owner), np.nan, np.float32)
+        for number, example in enumerate(examples):
+            if example.attention is not None:
+                own = slice(*tokens.offsets[number : number + 2])
+                attention[own] = _per_token(example.text.text, example.attention, tokens.start[own], tokens.end[own])
+        real = np.array([example.real for example in examples])[owner]
+        return PageBatch(TextBatch.of(tokens), *map(torch.from_numpy, (is_content, weight.astype(np.float32), real, attention)))
+
+
+def _per_token(text: str, per_char: Array, start: Array, end: Array) -> Array:
+    chars_before = np.cumsum(np.frombuffer(text.encode() + b" ", np.uint8) & 0xC0 != 0x80) - 1
+    total = np.concatenate([[0], np.cumsum(per_char)])
+    drawn = total[np.minimum(chars_before[end], len(per_char))] - total[np.minimum(chars_before[start], len(per_char))]
+    logs = np.log(np.where(drawn > 0, drawn, np.nan))
+    return logs - np.nanmean(logs) if (drawn > 0).any() else logs

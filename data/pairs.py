@@ -1,0 +1,127 @@
+"""Labelled pairs for triage and MGFN: those that the engine's own blocking and screening find in generated corpora."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from data.base import Splits
+from data.five_types import generate
+from data.prose import HAN
+from data.records import Record, redundant
+from data.sources import Corpus
+from semhash_llm import cascade
+from semhash_llm.arrays import Array, strings_to_arrow
+from semhash_llm.networks.mgfn import PairBatch
+from semhash_llm.pairs.guards import guard_of
+from semhash_llm.settings import Settings
+from semhash_llm.stages.compare import compare
+from semhash_llm.stages.decide import Decider
+from semhash_llm.text.anchors import NO_COUNTS
+from semhash_llm.weights import Weights
+from semhash_llm.workers import Workers
+
+DISTINCT, UNKNOWN = -1, -2
+# A pair that lacks this share of a text's content teaches little, so only some of those are kept, with more weight each.
+EASY_COVERAGE, EASY_SHARE = 0.3, 0.15
+# A hot story gives pairs by the hundred.
+PAIRS_PER_FAMILY = 24
+TOKEN = re.compile(f"[{HAN}]|[^\\W{HAN}]+")
+
+
+class Labelled(NamedTuple):
+    """Directed pairs."""
+
+    inputs: PairBatch
+    type: Tensor  # Which of the four types, or DISTINCT.
+    guarded: Tensor
+    weight: Tensor
+
+    def rows(self, chosen: Tensor) -> "Labelled":
+        return Labelled(PairBatch(*(tensor[chosen] for tensor in self.inputs)), *(tensor[chosen] for tensor in self[1:]))  # type: ignore[index]
+
+    @classmethod
+    def joined(cls, parts: list["Labelled"]) -> "Labelled":
+        inputs, *rest = zip(*parts, strict=True)
+        return cls(PairBatch(*map(torch.cat, zip(*inputs, strict=True))), *map(torch.cat, rest))
+
+
+def label_pairs(records: list[Record], pairs: Array) -> Array:
+    """[pair, direction]: the duplicate type, DISTINCT or UNKNOWN."""
+
+    @cache
+    def phrases(at: int) -> set[tuple[str, ...]]:
+        words = TOKEN.findall(" ".join(records[at].own or [records[at].text]).lower())
+        return set(zip(words, words[1:], words[2:], strict=False))
+
+    def label(a: int, b: int) -> int:
+        record, given = records[a], records[b]
+        # Real sources have duplicates of their own, about which we know nothing.
+        unplanned = record.family != given.family or record.kind in ("keep-same-event", "keep-real-page")
+        if unplanned and len(phrases(a) & phrases(b)) >= 0.7 * len(phrases(a)):
+            return UNKNOWN
+        verdict = redundant(record, given)
+        if verdict:
+            return "ABCD".index(record.kind[0])
+        return DISTINCT if verdict is False else UNKNOWN
+
+    return np.array([[label(a, b), label(b, a)] for a, b in pairs.tolist()], np.int64).reshape(-1, 2)
+
+
+def pairs_of(records: list[Record], weights: Weights, workers: Workers, seed: int) -> Iterator[Labelled]:
+    rng = np.random.default_rng(seed)
+    corpus = cascade.corpus_of(strings_to_arrow([record.text for record in records]))
+    found = cascade.find_candidates(corpus, weights, Settings(), workers)
+    family = np.array([record.family for record in records])[found.pairs]
+    related = np.bincount(family[family[:, 0] == family[:, 1], 0], minlength=family.max(initial=0) + 1)
+    pairs = found.pairs[(family[:, 0] != family[:, 1]) | (rng.random(len(family)) * related[family[:, 0]] < PAIRS_PER_FAMILY)]
+    pairs = pairs[np.lexsort(pairs.T)]
+    labels = dict(zip(map(tuple, pairs.tolist()), label_pairs(records, pairs), strict=True))
+    # `compare` has no table of passage counts, so half the pairs are shown none.
+    blank = rng.random(len(pairs)) < 0.5
+    jobs = [(batch, blanked) for blanked in (False, True) for batch in found.decider.batches(pairs[blank == blanked])]
+    yield from filter(None, workers.map(partial(_examples, found.decider, labels, seed), jobs))
+
+
+@torch.inference_mode()
+def _examples(decider: Decider, labels: dict[Any, Array], seed: int, job: tuple[Array, bool]) -> Labelled | None:
+    pairs, blanked = job
+    compared = compare(pairs, decider.corpus, decider.encoded, NO_COUNTS if blanked else decider.counts, decider.weights)
+    types = np.stack([labels[tuple(pair)] for pair in pairs.tolist()])
+    easy = (compared.evidence.coverage < EASY_COVERAGE) & (types == DISTINCT)
+    drawn = np.random.default_rng([seed, *pairs[0]]).random(types.shape) < np.where(easy, EASY_SHARE, 1)
+    at = pair, direction = np.nonzero((types != UNKNOWN) & drawn)
+    if not len(pair):
+        return None
+    inputs = compared.windows_for(pair, direction, np.zeros(len(pair), np.float32), decider.weights.student)
+    rest = types[at], guard_of(compared.evidence)[at] > 0, np.where(easy[at], 1 / EASY_SHARE, 1).astype(np.float32)
+    return Labelled(inputs._replace(evidence=inputs.evidence.half()), *map(torch.from_numpy, rest))
+
+
+def make_pairs(corpus: Corpus, weights: Weights, split: str, corpora: int, families: int, seed: int) -> Labelled:
+    sources, parts = corpus.split(split), list[Labelled]()
+    with Workers() as workers:
+        for number in range(corpora):
+            records = generate(sources, min(families, 2 * len(sources.docs)), f"{split} {seed} {number}")
+            parts += pairs_of(records, weights, workers, number)
+    return Labelled.joined(parts)
+
+
+class Pairs(Splits):
+    """Serves pairs that are already tensors, so a batch is one indexing step."""
+
+    def __init__(self, splits: dict[str, Labelled], batch_size: int) -> None:
+        super().__init__(batch_size)
+        self.splits = splits
+
+    def loader(self, split: str) -> DataLoader[Any]:
+        pairs = self.splits[split]
+        rows: Any = range(len(pairs.type))
+        return DataLoader(
+            rows, self.batch_size, shuffle=split == "train", collate_fn=lambda chosen: pairs.rows(torch.tensor(chosen))
+        )

@@ -1,0 +1,1 @@
+"""Hydra entry points that measure the engine."""

@@ -1,0 +1,1 @@
+"""The trainable parts as LightningModules, their losses and their teacher."""

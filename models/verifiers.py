@@ -1,0 +1,74 @@
+"""Trains triage and MGFN, which both answer: is this text redundant, given that one?"""
+
+from typing import Any
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+from torch.nn import functional as F
+
+from data.pairs import DISTINCT, Labelled
+from models.base import Part
+from models.losses import boundary_loss
+from semhash_llm.networks.mgfn import MGFN
+from semhash_llm.networks.triage import Calibration, Triage
+
+# With fewer examples of either answer, a fitted calibration would be mostly noise.
+CALIBRATION_EXAMPLES = 50
+
+
+def calibrate(calibration: Calibration, logits: Tensor, duplicate: Tensor) -> None:
+    if min(duplicate.sum(), (~duplicate).sum()) >= CALIBRATION_EXAMPLES:
+        fitted = LogisticRegression().fit(logits[:, None].double().numpy(), duplicate.numpy())
+        calibration.shift.mul_(fitted.coef_.item()).add_(fitted.intercept_.item())
+        calibration.slope.mul_(fitted.coef_.item())
+
+
+def calibration_error(probability: Tensor, duplicate: Tensor, bins: int = 10) -> float:
+    gaps = torch.zeros(bins).index_add_(0, (probability * bins).long().clamp(max=bins - 1), probability - duplicate.float())
+    return gaps.abs().sum().item() / max(len(probability), 1)
+
+
+class Verifier(Part):
+    def metrics(self, outputs: dict[str, Tensor]) -> dict[str, float]:
+        probability, duplicate = outputs["logit"].sigmoid(), outputs["type"] != DISTINCT
+        return {
+            "missed": ((probability < 0.5) & duplicate).sum().item() / max(duplicate.sum().item(), 1),
+            "wrongly_accepted": ((probability >= 0.5) & ~duplicate).sum().item() / max((~duplicate).sum().item(), 1),
+            "calibration_error": calibration_error(probability, duplicate),
+        }
+
+
+class TriageModule(Verifier):
+    def __init__(self, triage: Triage, noise: float, **training: Any) -> None:
+        super().__init__(**training)
+        self.triage, self.noise = triage, noise
+
+    def losses(self, batch: Labelled) -> dict[str, Tensor]:
+        evidence = batch.inputs.evidence.float()
+        jitter = self.noise * self.training * self.triage.standardise.spread * torch.randn_like(evidence)
+        logits, types = self.triage(evidence + jitter)
+        return {
+            "redundant": F.binary_cross_entropy_with_logits(logits, (batch.type != DISTINCT).float(), batch.weight),
+            "type": F.cross_entropy(types, batch.type, ignore_index=DISTINCT, reduction="sum") / len(types),
+        }
+
+    def predictions(self, batch: Labelled) -> dict[str, Tensor]:
+        return {"logit": self.triage(batch.inputs.evidence.float())[0], "type": batch.type}
+
+
+class MGFNModule(Verifier):
+    def __init__(self, mgfn: MGFN, margin: float, noise: float, **training: Any) -> None:
+        super().__init__(**training)
+        self.mgfn, self.margin, self.noise = mgfn, margin, noise
+
+    def losses(self, batch: Labelled) -> dict[str, Tensor]:
+        evidence = batch.inputs.evidence.float()
+        jitter = self.noise * self.training * self.mgfn.standardise.spread * torch.randn_like(evidence)
+        margins = self.mgfn.margins(self.mgfn.fuse(batch.inputs._replace(evidence=evidence + jitter)), batch.inputs.triage)
+        terms = {"redundant": F.binary_cross_entropy_with_logits(self.mgfn.logit(margins), (batch.type != DISTINCT).float())}
+        return terms | ({"boundary": boundary_loss(margins, batch.type, self.margin)} if self.mgfn.boundaries else {})
+
+    def predictions(self, batch: Labelled) -> dict[str, Tensor]:
+        passes, gate = self.mgfn(batch.inputs)
+        return {"logit": passes.mean(0), "type": batch.type, "gate": gate}

@@ -1,0 +1,53 @@
+"""The output folder, which appears complete or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from semhash_llm.errors import UsageError
+
+OUR_FILES = {"kept", "removed.jsonl", "similar.jsonl", "rejected.jsonl", "fragments.jsonl", "summary.json"}
+
+
+@contextmanager
+def staged(output: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Path]:
+    """Check the destination before any work is done, and give a folder beside it that takes its place at the end."""
+    target = output.resolve()
+    if any(target == path.resolve() or target in path.resolve().parents for path in inputs):
+        raise UsageError(f"The output {output} holds an input, and inputs are never overwritten. Choose another folder.")
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        if target.exists() and (present := set(os.listdir(target))):
+            if not present <= OUR_FILES or "summary.json" not in present:
+                raise UsageError(f"{output} holds files that semhash-llm did not write. Choose a new or empty folder.")
+            if not overwrite:
+                raise UsageError(f"{output} holds an earlier result. Choose another folder, or pass --overwrite.")
+        # An existing folder may be a mount point or the working directory, so it is filled and not replaced.
+        draft = target / draft.name if target.exists() else draft
+        draft.mkdir(parents=True)
+        yield draft
+        _publish(draft, target)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write {output}: {error.strerror or error}. Free some space, or choose another folder."
+        ) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _publish(draft: Path, target: Path) -> None:
+    if draft.parent != target:
+        draft.rename(target)
+        return
+    # The summary marks a whole result, so the old one goes first and the new one comes last.
+    names, old = sorted(OUR_FILES, key=lambda name: name == "summary.json"), draft / "old"
+    old.mkdir()
+    for name in reversed(names):
+        if (target / name).exists():
+            (target / name).rename(old / name)
+    for name in names:
+        if (draft / name).exists():
+            (draft / name).rename(target / name)

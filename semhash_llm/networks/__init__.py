@@ -1,0 +1,1 @@
+"""The networks. Training wraps these same modules."""

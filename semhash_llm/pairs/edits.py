@@ -1,0 +1,195 @@
+"""Finds the places where one text departs from the other, and says what kind of change each is."""
+
+import numpy as np
+
+from semhash_llm.arrays import Array, kernel
+from semhash_llm.pairs.align import facing
+from semhash_llm.pairs.side import Side
+from semhash_llm.pairs.vocabulary import NEGATION, NUMERAL, PLAIN
+from semhash_llm.text.lexicon import MAX_LEVEL
+from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_STOP, CAPITAL, IDEOGRAPH, KIND, NUMBER, SHOUTED, SYMBOL, WORD
+
+FACT_EDITS = ("figure_changed", "negated", "figure_added", "symbol_changed", "name_changed", "word_changed", "displaced")
+DAMAGE_EDITS = ("respaced", "misspelt", "garbled", "repeated", "swapped", "added", "dropped", "reworded")
+EDITS = (*FACT_EDITS, *DAMAGE_EDITS, "passage_added", "passage_dropped", "passage_changed")
+FIGURE_CHANGED, NEGATED, FIGURE_ADDED, SYMBOL_CHANGED, NAME_CHANGED, WORD_CHANGED, DISPLACED = range(7)
+RESPACED, MISSPELT, GARBLED, REPEATED, SWAPPED, ADDED, DROPPED, REWORDED = range(7, 15)
+PASSAGE_ADDED, PASSAGE_DROPPED, PASSAGE_CHANGED = range(15, 18)
+
+# An edit is a row: our run of tokens, the other text's, its kind, how alike they are spelt (in percent), and how
+# familiar each run is (its lowest lexicon level).
+START, STOP, OTHER_START, OTHER_STOP, EDIT_KIND, LIKENESS, FLUENCY, OTHER_FLUENCY = range(8)
+PHRASE_TOKENS, WORD_TOKENS, SPELLING_CHARS = 12, 3, 96
+# A form is taken for a typo if it is rarer than Zipf 3.5 and over fifty times rarer than what stands opposite.
+TYPO_LEVEL, TYPO_LEVEL_GAP = 14, 7
+
+
+@kernel
+def role_of(shape: int, token: int, roles: Array) -> int:
+    if shape & KIND == NUMBER:
+        return NUMERAL
+    low, high = 0, roles.shape[1] - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if roles[0, middle] < token else (low, middle)
+    return roles[1, low] if roles[0, low] == token else PLAIN
+
+
+@kernel
+def find_edits(own: Side, other: Side, roles: Array) -> Array:
+    partner, back, n = own.partner, other.partner, len(own.partner)
+    edits, count, start = np.empty((n + 1, 8), np.int32), 0, 0
+    while start <= n:
+        if 0 < start < n and partner[start] == partner[start - 1] + 1:
+            start += 1
+            continue
+        stop = start
+        while stop < n and partner[stop] < 0:
+            stop += 1
+        low, after, before, high = facing(partner, back, start, stop, len(back))
+        at_edge = (start == 0) != (stop == n)
+        if after != high or before != low or (at_edge and high - low > PHRASE_TOKENS >= stop - start):
+            # The other text goes on with something else here, so only its nearest tokens stand opposite ours.
+            if start > 0 and (after > low or stop == n):
+                high = after if after - low <= WORD_TOKENS else min(after, low + stop - start)
+            else:
+                low = before if high - before <= WORD_TOKENS else max(before, high - (stop - start))
+        if stop > start or high > low:
+            edits[count, START], edits[count, STOP], edits[count, OTHER_START], edits[count, OTHER_STOP] = start, stop, low, high
+            _classify(own, other, roles, edits[count])
+            count += 1
+        start = stop + 1
+    return edits[:count]
+
+
+@kernel
+def _distance(a: Array, b: Array) -> int:
+    """Edit distance, with a swap of neighbours as one step."""
+    table = np.empty((len(a) + 1, len(b) + 1), np.int32)
+    for i in range(len(a) + 1):
+        for j in range(len(b) + 1):
+            if i == 0 or j == 0:
+                table[i, j] = i + j
+                continue
+            table[i, j] = min(table[i - 1, j] + 1, table[i, j - 1] + 1, table[i - 1, j - 1] + (a[i - 1] != b[j - 1]))
+            if i > 1 and j > 1 and a[i - 1] == b[j - 2] and a[i - 2] == b[j - 1]:
+                table[i, j] = min(table[i, j], table[i - 2, j - 2] + 1)
+    return table[len(a), len(b)]
+
+
+@kernel
+def _fluency(side: Side, start: int, stop: int) -> int:
+    lowest = MAX_LEVEL
+    # An ideograph's level is that of the pair which it ends, so the one after the run tells how well the run fits in.
+    for i in range(start, stop + (stop < len(side.shape) and side.shape[stop] & KIND == IDEOGRAPH)):
+        if side.shape[i] & KIND == WORD or side.shape[i] & KIND == IDEOGRAPH:
+            lowest = min(lowest, side.level[i])
+    return lowest
+
+
+@kernel
+def _survey(side: Side, start: int, stop: int, opposite: Array, roles: Array) -> tuple[int, int, int, int, int]:
+    """In a run: its negations; the figures, symbols and names that the opposite run lacks; and its ideographs."""
+    negations, figures, symbols, names, ideographs = 0, 0, 0, 0, 0
+    for i in range(start, stop):
+        shape, role, missing = side.shape[i], role_of(side.shape[i], side.hash[i], roles), True
+        for token in opposite:
+            missing &= token != side.hash[i]
+        negations += role == NEGATION
+        figures += missing and role == NUMERAL
+        symbols += missing and shape & KIND == SYMBOL
+        names += missing and shape & (CAPITAL | SHOUTED) == CAPITAL and not shape & (AFTER_STOP | AFTER_NEWLINE)
+        ideographs += shape & KIND == IDEOGRAPH
+    return negations, figures, symbols, names, ideographs
+
+
+@kernel
+def _is_repeat(hashes: Array, start: int, stop: int) -> bool:
+    length, echoes_left, echoes_right = stop - start, start >= stop - start, 2 * stop - start <= len(hashes)
+    for i in range(start, stop):
+        echoes_left = echoes_left and hashes[i] == hashes[i - length]
+        echoes_right = echoes_right and hashes[i] == hashes[i + length]
+    return echoes_left or echoes_right
+
+
+@kernel
+def _stands_nearby(side: Side, start: int, stop: int, other: Side, place: int, reach: int) -> bool:
+    """Whether every token of the run stands unmatched in the other text, within `reach` of the place."""
+    for i in range(start, stop):
+        found = False
+        for j in range(max(place - reach, 0), min(place + reach, len(other.hash))):
+            found |= other.hash[j] == side.hash[i] and other.partner[j] < 0
+        if not found:
+            return False
+    return True
+
+
+@kernel
+def _splits_figure(side: Side, start: int, stop: int) -> bool:
+    """ "1 5" is not 15, though "40 000" is 40000."""
+    splits = False
+    for i in range(start + 1, stop):
+        splits |= side.shape[i] & KIND == NUMBER and side.shape[i - 1] & KIND == NUMBER and side.size[i] != 4
+    return splits
+
+
+@kernel
+def _classify(own: Side, other: Side, roles: Array, edit: Array) -> None:
+    start, stop, low, high = np.int64(edit[START]), np.int64(edit[STOP]), np.int64(edit[OTHER_START]), np.int64(edit[OTHER_STOP])
+    ours, theirs = stop - start, high - low
+    edit[LIKENESS:] = 0
+    if max(ours, theirs) > PHRASE_TOKENS:
+        edit[EDIT_KIND] = PASSAGE_ADDED if theirs <= WORD_TOKENS else PASSAGE_DROPPED if ours <= WORD_TOKENS else PASSAGE_CHANGED
+        return
+    a, b = (
+        own.chars[own.char_offsets[start] : own.char_offsets[stop]],
+        other.chars[other.char_offsets[low] : other.char_offsets[high]],
+    )
+    longer = max(len(a), len(b))
+    distance = _distance(a, b) if longer <= SPELLING_CHARS else longer
+    fluency, other_fluency = _fluency(own, start, stop), _fluency(other, low, high)
+    edit[LIKENESS], edit[FLUENCY], edit[OTHER_FLUENCY] = 100 - 100 * distance // max(longer, 1), fluency, other_fluency
+    negations, figures, symbols, names, ideographs = _survey(own, start, stop, other.hash[low:high], roles)
+    other_negations, other_figures, other_symbols, _, other_ideographs = _survey(other, low, high, own.hash[start:stop], roles)
+
+    both, unspaced = ours > 0 and theirs > 0, ideographs + other_ideographs > 0
+    rarer, commoner = min(fluency, other_fluency), max(fluency, other_fluency)
+    one_is_odd = commoner > 0 and (rarer == 0 or (rarer < TYPO_LEVEL and commoner - rarer >= TYPO_LEVEL_GAP))
+    alike = both and (max(ours, theirs) <= 2 if unspaced else distance <= max(1, longer // (2 if rarer == 0 else 3)))
+    # "moral" and "amoral": a rarer word that is the commoner one with a prefix.
+    stem = min(len(a), len(b))
+    prefixed = rarer > 0 and 4 <= stem < longer and (len(a) > len(b)) == (fluency < other_fluency)
+    for back in range(1, stem + 1):
+        prefixed = prefixed and a[-back] == b[-back]
+    # "h1m" is three tokens, and no figure.
+    misread = alike and not unspaced and ours != theirs and longer > 2 and (figures > 0) != (other_figures > 0)
+
+    if distance == 0 and not _splits_figure(own, start, stop) and not _splits_figure(other, low, high):
+        kind = RESPACED
+    elif figures and other_figures:
+        kind = FIGURE_CHANGED
+    elif negations != other_negations and not (alike and one_is_odd and not unspaced):
+        kind = NEGATED
+    elif figures and not misread:
+        kind = FIGURE_ADDED
+    elif (symbols or other_symbols) and ours == symbols and theirs == other_symbols:
+        kind = SYMBOL_CHANGED
+    elif not both:
+        side, first, last, opposite, place = (own, start, stop, other, low) if ours else (other, low, high, own, start)
+        if _is_repeat(side.hash, first, last):
+            kind = REPEATED
+        elif _stands_nearby(side, first, last, opposite, place, 2 * (last - first) + 1):
+            kind = SWAPPED
+        elif ours and _stands_nearby(own, start, stop, other, low, 24):
+            kind = DISPLACED
+        else:
+            kind = ADDED if ours else DROPPED
+    elif misread or (alike and one_is_odd and not prefixed):
+        kind = MISSPELT
+    elif _stands_nearby(own, start, stop, other, low, 40):
+        kind = DISPLACED
+    elif max(ours, theirs) > WORD_TOKENS + unspaced:
+        kind = GARBLED if edit[LIKENESS] >= 60 else REWORDED
+    else:
+        kind = NAME_CHANGED if names and not alike else WORD_CHANGED
+    edit[EDIT_KIND] = kind

@@ -1,0 +1,164 @@
+"""Sums over one side of an aligned pair: how much is covered, what is lost, and what was changed."""
+
+import numpy as np
+
+from semhash_llm.arrays import Array, kernel
+from semhash_llm.pairs import edits as e
+from semhash_llm.pairs.fates import COMMON, FATES, MENDED, NEW, RUN, SINGLE
+from semhash_llm.pairs.side import Side
+from semhash_llm.pairs.vocabulary import NEGATION, NUMERAL
+from semhash_llm.text import tokens as t
+
+# The core is the stretch that best matches the other text. Mass is plain size, informative content, or sure content.
+ZONES, MASSES = ("head", "core", "tail"), ("size", "content", "sure")
+MASS_NAMES = tuple(f"{zone}_{fate}_{mass}" for zone in ZONES for fate in FATES for mass in MASSES)
+GAP_NAMES = ("gap_size", "gap_content", "gap_sure", "gap_rare", "gap_new", "inner_lost_size", "longest_run", "order_breaks")
+TRAITS = ("ideographs", "figures", "symbols", "unknown", "capitals", "lines", "stops", "quoted", "brackets_changed")
+LOSS_NAMES = tuple(f"{zone}_new_{what}" for zone in ("core", "edge") for what in ("figures", "names", "negations"))
+TOKEN_NAMES = ("tokens", *TRAITS, *LOSS_NAMES)
+EDIT_NAMES = tuple(f"{edit}_{how}" for edit in e.EDITS for how in ("count", "content", "isolated"))
+EXTREME_NAMES = (
+    "both_fluent",
+    "own_fluent",
+    "other_fluent",
+    "unlikeness",
+    "added_information",
+    "changed_size",
+    "start_gap",
+    "end_gap",
+)
+ANCHOR_NAMES = tuple(f"{where}_anchors_{least}" for where in ("matched", "lost") for least in (1, 2, 3, 5, 12))
+SUM_NAMES = (*MASS_NAMES, *GAP_NAMES, *TOKEN_NAMES, *EDIT_NAMES, *EXTREME_NAMES, *ANCHOR_NAMES)
+N_FATES, N_EDITS = len(FATES), len(e.EDITS)
+
+# An edit is isolated if it is this short, lies in content, and has this many matched tokens around it.
+ISOLATED_TOKENS, ISOLATED_CONTENT, FLANK_TOKENS = 4, 0.5, 2
+
+
+@kernel
+def core_of(own: Side, fates: Array) -> tuple[int, int]:
+    best, low, high, score, start = 0.0, 0, 0, 0.0, 0
+    size, content = own.size, own.content
+    for i in range(len(fates)):
+        score += size[i] * (content[i] + 0.1) * (1.0 if fates[i] <= MENDED else -0.35)
+        if score <= 0:
+            score, start = 0.0, i + 1
+        elif score > best:
+            best, low, high = score, start, i + 1
+    return low, high
+
+
+@kernel
+def masses(own: Side, fates: Array, low: int, high: int) -> Array:
+    sums = np.zeros((3, N_FATES, 3), np.float32)
+    size, content, shape, level = own.size, own.content, own.shape, own.level
+    for i in range(len(fates)):
+        zone, fate = (i >= low) + (i >= high), fates[i]
+        sums[zone, fate, 0] += size[i]
+        sums[zone, fate, 1] += 8 * t.information(shape[i], level[i]) * content[i]
+        sums[zone, fate, 2] += size[i] * content[i] ** 4
+    return sums.reshape(-1)
+
+
+@kernel
+def gaps(own: Side, fates: Array) -> Array:
+    """The heaviest stretch that is mostly lost, under five weights; and how the matched runs lie."""
+    sums = np.zeros(8, np.float32)
+    size, content, partner = own.size, own.content, own.partner
+    plain, weighted, sure, rare, new = 0.0, 0.0, 0.0, 0.0, 0.0
+    run, last, pending = 0, -1, 0
+    for i in range(len(fates)):
+        fate, mass = fates[i], size[i] * content[i]
+        if fate <= MENDED:
+            credit = size[i] * (1.0 if fate == SINGLE else 2.0)
+            plain, weighted, sure = max(plain - credit, 0), max(weighted - credit, 0), max(sure - credit, 0)
+            rare, new = max(rare - credit, 0), max(new - credit, 0)
+        else:
+            plain, weighted, sure = plain + size[i], weighted + mass, sure + mass * content[i] ** 3
+            rare, new, pending = rare + mass * (fate != COMMON), new + mass * (fate == NEW), pending + size[i]
+            sums[0], sums[1], sums[2] = max(sums[0], plain), max(sums[1], weighted), max(sums[2], sure)
+            sums[3], sums[4] = max(sums[3], rare), max(sums[4], new)
+        if fate == RUN:
+            run = run + size[i] if i > 0 and partner[i] == partner[i - 1] + 1 else size[i]
+            sums[5] += pending * (last >= 0)
+            sums[6] = max(sums[6], run)
+            sums[7] += partner[i] < last
+            last, pending = partner[i], 0
+    return sums
+
+
+@kernel
+def traits(own: Side, other: Side, fates: Array, low: int, high: int, roles: Array) -> Array:
+    sums = np.zeros(16, np.float32)
+    shapes, level, partner, content, hashes, other_shapes = own.shape, own.level, own.partner, own.content, own.hash, other.shape
+    ideographs = figures = symbols = unknown = capitals = lines = stops = quoted = brackets = 0
+    for i in range(len(fates)):
+        shape, kind = shapes[i], shapes[i] & t.KIND
+        ideographs, figures, symbols = (
+            ideographs + (kind == t.IDEOGRAPH),
+            figures + (kind == t.NUMBER),
+            symbols + (kind == t.SYMBOL),
+        )
+        unknown, capitals = unknown + (level[i] == 0), capitals + (shape & t.CAPITAL > 0)
+        lines, stops = lines + (shape & t.AFTER_NEWLINE > 0), stops + (shape & t.AFTER_STOP > 0)
+        if partner[i] >= 0:
+            twin = other_shapes[partner[i]]
+            quoted += shape & ~twin & t.QUOTED > 0
+            if shape >> t.BRACKETS_SHIFT != twin >> t.BRACKETS_SHIFT and i > 0 and partner[i] == partner[i - 1] + 1:
+                brackets += content[i] >= ISOLATED_CONTENT
+        elif fates[i] == NEW:
+            role, first = e.role_of(shape, hashes[i], roles), 10 if low <= i < high else 13
+            sums[first] += content[i] * (role == NUMERAL)
+            sums[first + 1] += content[i] * (shape & t.CAPITAL > 0 and not shape & (t.AFTER_STOP | t.AFTER_NEWLINE))
+            sums[first + 2] += content[i] * (role == NEGATION)
+    for place, count in enumerate((len(fates), ideographs, figures, symbols, unknown, capitals, lines, stops, quoted, brackets)):
+        sums[place] = count
+    return sums
+
+
+@kernel
+def edit_content(own: Side, other: Side, edit: Array) -> float:
+    """The mean content of what an edit adds; if it only drops, that of what it drops."""
+    ours = edit[e.STOP] > edit[e.START]
+    run = own.content[edit[e.START] : edit[e.STOP]] if ours else other.content[edit[e.OTHER_START] : edit[e.OTHER_STOP]]
+    return run.sum() / len(run)
+
+
+@kernel
+def edit_sums(own: Side, other: Side, edits: Array) -> tuple[Array, Array]:
+    counts, extremes = np.zeros((N_EDITS, 3), np.float32), np.zeros(8, np.float32)
+    n, shape, level = len(own.hash), own.shape, own.level
+    for at in range(len(edits)):
+        edit = edits[at]
+        start, stop, kind, content = edit[e.START], edit[e.STOP], edit[e.EDIT_KIND], edit_content(own, other, edit)
+        ours, theirs = stop - start, edit[e.OTHER_STOP] - edit[e.OTHER_START]
+        left = start - edits[at - 1, e.STOP] if at else n
+        right = edits[at + 1, e.START] - stop if at + 1 < len(edits) else n
+        isolated = max(ours, theirs) <= ISOLATED_TOKENS and content >= ISOLATED_CONTENT and max(left, right) >= FLANK_TOKENS
+        counts[kind, 0] += 1
+        counts[kind, 1] += content
+        counts[kind, 2] += isolated
+        if isolated and kind != e.RESPACED and kind != e.REPEATED:
+            fluency, other_fluency = edit[e.FLUENCY], edit[e.OTHER_FLUENCY]
+            if ours and theirs:
+                extremes[0] = max(extremes[0], min(fluency, other_fluency))
+                extremes[3] = max(extremes[3], 100 - edit[e.LIKENESS])
+            elif ours:
+                extremes[1], extremes[2] = max(extremes[1], fluency), max(extremes[2], other_fluency)
+                for i in range(start, stop):
+                    extremes[4] = max(extremes[4], 10 * t.information(shape[i], level[i]))
+        if start > 0 and stop < n:
+            extremes[5] = max(extremes[5], min(ours, theirs))
+        extremes[6] += ours * (start == 0)
+        extremes[7] += ours * (stop == n)
+    return counts.reshape(-1), extremes
+
+
+@kernel
+def anchor_sums(content: Array, fates: Array, places: Array, counts: Array) -> Array:
+    sums = np.zeros((2, 5), np.float32)
+    for anchor in range(len(places)):
+        place = places[anchor]
+        for column, least in enumerate((1, 2, 3, 5, 12)):
+            sums[int(fates[place] > MENDED), column] += (0.2 + content[place]) * (counts[anchor] >= least)
+    return sums.reshape(-1)

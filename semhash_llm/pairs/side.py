@@ -1,0 +1,70 @@
+"""One text of a pair, as the kernels that compare two texts see it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from semhash_llm.arrays import Array, kernel
+from semhash_llm.text.anchors import Anchors
+from semhash_llm.text.tokens import Tokens
+
+
+class Texts(NamedTuple):
+    """The texts of a batch of pairs."""
+
+    tokens: Tokens
+    content: Array  # Per token, from 0 to 1, relative to the most content-like part of its text.
+    content_level: Array  # Per text: how sure the scorer is of that part.
+    anchors: Anchors
+    anchor_count: Array  # In how many texts of the corpus each anchor stands.
+    roles: Array
+
+
+class Side(NamedTuple):
+    hash: Array
+    unit: Array
+    level: Array
+    shape: Array
+    size: Array
+    content: Array
+    char_offsets: Array
+    chars: Array
+    partner: Array  # Each token's match in the other text.
+
+
+@kernel
+def side_of(texts: Texts, text: int, partner: Array) -> Side:
+    t = texts.tokens
+    low, high = t.offsets[text], t.offsets[text + 1]
+    own = slice(low, high)
+    return Side(
+        t.hash[own],
+        t.unit[own],
+        t.level[own],
+        t.shape[own],
+        t.size[own],
+        texts.content[own],
+        t.char_offsets[low : high + 1],
+        t.chars,
+        partner,
+    )
+
+
+@kernel
+def spread_content(tokens: Tokens, chunk_content: Array) -> tuple[Array, Array]:
+    """Every text has content somewhere: a table or a list that is all there is counts in full, however it looks."""
+    chunks, size = tokens.chunk_offsets, tokens.size
+    content, levels = np.empty(len(size), np.float32), np.empty(len(tokens.offsets) - 1, np.float32)
+    for text in range(len(levels)):
+        mass, squares = 1e-9, 1e-12
+        for chunk in range(tokens.text_chunks[text], tokens.text_chunks[text + 1]):
+            share, length = (chunk_content[chunk] + 1) / 256, 0
+            for i in range(chunks[chunk], chunks[chunk + 1]):
+                length += size[i]
+            mass, squares = mass + share * length, squares + share * share * length
+        levels[text] = squares / mass
+        for chunk in range(tokens.text_chunks[text], tokens.text_chunks[text + 1]):
+            relative = min(1.0, (chunk_content[chunk] + 1) / 256 / levels[text])
+            for i in range(chunks[chunk], chunks[chunk + 1]):
+                content[i] = relative
+    return content, levels

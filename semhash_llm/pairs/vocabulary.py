@@ -1,0 +1,30 @@
+"""Words whose presence or absence changes a fact, however common they are."""
+
+import numpy as np
+
+from semhash_llm.arrays import Array, strings_to_arrow
+from semhash_llm.text.lexicon import Lexicon
+from semhash_llm.text.tokens import tokenise
+
+PLAIN, NEGATION, NUMERAL = range(3)
+
+# As the tokeniser reads them, with no apostrophes. Words that are common and harmless in another language are left out.
+NEGATIONS = """
+    no not never none nor neither nobody nothing nowhere cannot without unless except non hardly barely rarely seldom
+    dont doesnt didnt isnt arent wasnt werent cant couldnt wont wouldnt shouldnt mustnt hasnt havent hadnt aint neednt
+    nicht kein keine keinen keiner keinem nie niemals ohne pas jamais aucun aucune sans nunca ningún ninguna sin não nem
+    senza niet geen nooit zonder inte ikke aldrig nu değil yok không chưa tidak bukan не нет ни никогда без
+    δεν μην όχι لا لم لن ليس غير नहीं 안 않다 못 不 没 沒 未 无 無 非 勿 否 莫 禁
+""".split()
+NUMERALS = """
+    zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen
+    nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion half twice
+    〇 零 一 二 两 兩 三 四 五 六 七 八 九 十 百 千 万 萬 亿 億
+""".split()
+
+
+def role_table(lexicon: Lexicon) -> Array:
+    """Two rows: the token hashes of these words, sorted, and the role of each."""
+    tokens = tokenise(strings_to_arrow([*NEGATIONS, *NUMERALS]), lexicon)
+    table = np.stack([tokens.hash[tokens.offsets[:-1]], np.repeat([NEGATION, NUMERAL], [len(NEGATIONS), len(NUMERALS)])])
+    return np.ascontiguousarray(table[:, np.argsort(table[0])])

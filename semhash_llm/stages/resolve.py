@@ -1,0 +1,81 @@
+"""Turns verdicts on pairs into what is kept, so that every removed record was compared directly with a kept one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from semhash_llm.arrays import Array, kernel
+from semhash_llm.stages.block import distinct, unpack
+from semhash_llm.stages.decide import Verdicts
+
+KEPT = -1
+
+
+class Resolution(NamedTuple):
+    verdicts: Verdicts
+    keeper: Array  # Per record: the kept record that stands for it, which may be itself.
+    reason: Array  # Per record: twice the row of its verdict plus the direction, or KEPT.
+    unsettled: int  # Records with pairs still undecided after the last round. They stay.
+
+
+def resolve(
+    pairs: Array,
+    closeness: Array,
+    rank: Array,
+    decide: Callable[[Array], Verdicts],
+    screen: Callable[[Array], Array],
+    threshold: float,
+    rounds: int,
+) -> Resolution:
+    """Each record is first tried against its closest candidate. After that, a pair is replaced by the records that now stand
+    for its two ends: this skips pairs that no longer matter, and meets the keeper of a match that was itself removed."""
+    by_closeness = np.lexsort([-closeness, pairs[:, 0]])
+    waiting = pairs[by_closeness[np.diff(pairs[by_closeness, 0], prepend=-1) != 0]]
+    verdicts, keeper, reason = Verdicts.joined([]), np.arange(len(rank)), np.full(len(rank), KEPT)
+    tried = np.zeros(0, np.int64)
+    for _ in range(rounds):
+        if not len(waiting):
+            break
+        tried = np.concatenate([tried, waiting[:, 0] << 32 | waiting[:, 1]])
+        verdicts = Verdicts.joined([verdicts, decide(waiting)])
+        keeper, reason = settle(verdicts.pairs, verdicts.probability, rank, threshold)
+        ends = keeper[np.concatenate([pairs, verdicts.pairs[(verdicts.probability >= threshold).any(1)]])]
+        ends = ends[ends[:, 0] != ends[:, 1]]
+        ends = np.where((rank[ends[:, 0]] > rank[ends[:, 1]])[:, None], ends, ends[:, ::-1])
+        packed = distinct(ends[:, 0] << 32 | ends[:, 1])
+        waiting = unpack(packed[~np.isin(packed, tried, assume_unique=True)])
+        waiting = waiting[screen(waiting) > 0]
+    return Resolution(verdicts, keeper, reason, len(distinct(waiting[:, 0])))
+
+
+def settle(pairs: Array, probability: Array, rank: Array, threshold: float) -> tuple[Array, Array]:
+    """The first record of each pair has the lower rank. The other one goes only if it alone is redundant."""
+    forward = np.flatnonzero(probability[:, 0] >= threshold)
+    forward = forward[np.lexsort([-probability[forward, 0], rank[pairs[forward, 0]]])]
+    backward = np.flatnonzero((probability[:, 1] >= threshold) & (probability[:, 0] < threshold))
+    backward = backward[np.lexsort([-probability[backward, 1], -rank[pairs[backward, 0]]])]
+    return _settle(pairs, forward, backward, len(rank))
+
+
+@kernel
+def _settle(pairs: Array, forward: Array, backward: Array, n: int) -> tuple[Array, Array]:
+    keeper, reason, needed = np.arange(n), np.full(n, KEPT), np.zeros(n, np.bool_)
+    for attempt in range(2):
+        for row in forward:  # In order of rank, so the second record's fate is already known.
+            lower, higher = pairs[row, 0], pairs[row, 1]
+            if reason[lower] == KEPT and reason[higher] == KEPT and not needed[lower]:
+                keeper[lower], reason[lower] = higher, 2 * row
+        if attempt:
+            break
+        for row in backward:
+            lower, higher = pairs[row, 0], pairs[row, 1]
+            if reason[lower] == KEPT and reason[higher] == KEPT and not needed[higher]:
+                keeper[higher], reason[higher], needed[lower] = lower, 2 * row + 1, True
+        # Those whose keeper has just gone come back, and look for another.
+        for record in range(n):
+            if reason[record] != KEPT and reason[keeper[record]] != KEPT:
+                keeper[record], reason[record] = record, KEPT
+            elif reason[record] != KEPT:
+                needed[keeper[record]] = True
+    return keeper, reason

@@ -1,0 +1,1 @@
+"""Kernels over one text at a time: folding, tokens, word frequencies and sketches."""

@@ -1,0 +1,74 @@
+"""Weighted MinHash: one-permutation hashing over weights rounded to a few steps.
+
+An item of weight w enters the sketch as w × STEPS copies, rounded by a dither that depends on the item alone. The share of
+slots in which two sketches agree then estimates the weighted Jaccard similarity, Σ min / Σ max.
+"""
+
+import numpy as np
+
+from semhash_llm.arrays import ODD, Array, kernel, mix, u64
+from semhash_llm.text.tokens import IDEOGRAPH, KIND, Tokens
+
+SLOTS, STEPS = 64, 4
+EMPTY = np.iinfo(np.int64).max
+# In so few words, a handful of typos would change most items, so such a text is sketched by character trigrams.
+SHORT_TEXT_WORDS = 64
+
+
+@kernel
+def sketch(items: Array, weights: Array, out: Array) -> None:
+    """Fill `out` with the sketch of integer items, weighted from 0 to 1. A repeated item counts at its highest weight."""
+    slots = len(out)
+    lowest = np.full(slots, EMPTY)
+    for i in range(len(items)):
+        draw = mix(u64(items[i]) + ODD)
+        for _ in range(int(weights[i] * STEPS + (draw & u64(255)) / 256.0)):
+            draw = (draw ^ draw >> u64(29)) * ODD
+            slot = (draw >> u64(48)) * u64(slots) >> u64(16)
+            lowest[slot] = min(lowest[slot], np.int64(draw & u64(0xFFFFFFFFFFFF)))
+    if lowest.min() == EMPTY:
+        out[:] = 0
+        return
+    for place in range(slots):
+        # An empty slot borrows from others, in an order that is the same for every text.
+        donor, probe = u64(place), u64(place)
+        while lowest[donor] == EMPTY:
+            probe = mix(probe + ODD)
+            donor = (probe >> u64(48)) * u64(slots) >> u64(16)
+        out[place] = mix(lowest[donor]) & u64(0xFFFF)
+
+
+@kernel
+def sketch_texts(tokens: Tokens, weights: Array) -> tuple[Array, Array]:
+    """Each text's sketch, and the entropy in bits of its token weights."""
+    offsets, shape, chars, char_offsets = tokens.offsets, tokens.shape, tokens.chars, tokens.char_offsets
+    sketches, entropy = np.empty((len(offsets) - 1, SLOTS), np.uint16), np.zeros(len(offsets) - 1, np.float32)
+    for text in range(len(offsets) - 1):
+        low, high = offsets[text], offsets[text + 1]
+        own = weights[low:high]
+        total, squares, heaviest, ideographs = 0.0, 0.0, 1e-6, 0
+        for i in range(high - low):
+            total, squares, heaviest = total + own[i], squares + own[i] ** 2, max(heaviest, own[i])
+            ideographs += shape[low + i] & KIND == IDEOGRAPH
+        if total > 0:
+            entropy[text] = np.log2(total**2 / squares)  # Rényi's, of order two, which needs no logarithm per token.
+        if high - low <= SHORT_TEXT_WORDS and 2 * ideographs < high - low:
+            letters = chars[char_offsets[low] : char_offsets[high]]
+            trigrams, gram = np.empty(len(letters), np.int32), u64(0)
+            for i in range(len(letters)):
+                gram = (gram << u64(16) | u64(letters[i])) & u64(0xFFFFFFFFFFFF)
+                trigrams[i] = mix(gram) >> u64(33)
+            sketch(trigrams, np.full(len(letters), 1.0 / STEPS, np.float32), sketches[text])
+        elif heaviest < 1.0 / STEPS:  # A text that is all boilerplate still needs a sketch.
+            sketch(tokens.unit[low:high], own / np.float32(heaviest), sketches[text])
+        else:
+            sketch(tokens.unit[low:high], own, sketches[text])
+    return sketches, entropy
+
+
+@kernel
+def agreement(sketches: Array, a: int, b: int) -> float:
+    same = 0
+    for slot in range(sketches.shape[1]):
+        same += sketches[a, slot] == sketches[b, slot]
+    return same / sketches.shape[1]

@@ -1,0 +1,135 @@
+"""A weights folder: for each part, its tensors as safetensors and its constructor's arguments as JSON."""
+
+import hashlib
+import json
+import shutil
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from semhash_llm.arrays import Array
+from semhash_llm.errors import UsageError
+from semhash_llm.networks.mgfn import MGFN
+from semhash_llm.networks.scorer import Scorer
+from semhash_llm.networks.student import HashHead, Student
+from semhash_llm.networks.triage import Triage
+from semhash_llm.pairs.vocabulary import role_table
+from semhash_llm.text.lexicon import Lexicon
+
+RELEASED = Path(__file__).parent / "released"
+FORMAT = 1
+PARTS = ("lexicon", "scorer", "student", "hash_head", "triage", "mgfn")
+# Tables of at least this many numbers are stored as bytes, with a scale per row.
+QUANTISE_FROM = 1 << 18
+
+
+class Weights:
+    """Loads each part when it is first used, so training can read a folder that is still incomplete."""
+
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = Path(folder or RELEASED)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(**{name: tensor.numpy().copy() for name, tensor in self._read("lexicon")[1].items()})
+
+    @cached_property
+    def roles(self) -> Array:
+        return role_table(self.lexicon)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self._network("scorer", Scorer)
+
+    @cached_property
+    def student(self) -> Student:
+        return self._network("student", Student)
+
+    @cached_property
+    def hash_head(self) -> HashHead:
+        return self._network("hash_head", HashHead)
+
+    @cached_property
+    def triage(self) -> Triage:
+        return self._network("triage", Triage)
+
+    @cached_property
+    def mgfn(self) -> MGFN:
+        return self._network("mgfn", MGFN)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for path in self._files():
+            digest.update(path.read_bytes())
+        return digest.hexdigest()[:16]
+
+    def load_all(self) -> "Weights":
+        for part in (*PARTS, "roles"):
+            getattr(self, part)
+        return self
+
+    def export(self, folder: Path, **parts: Any) -> "Weights":
+        """Write a weights folder that has the given parts, and this folder's for the rest."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in self._files():
+            if path.stem not in parts and folder.resolve() != self.folder.resolve():
+                shutil.copyfile(path, folder / path.name)
+        for name, part in parts.items():
+            if isinstance(part, nn.Module):
+                config, tensors = part.config, _quantised(part.state_dict())
+            else:
+                config, tensors = {}, {field: torch.from_numpy(array) for field, array in part._asdict().items()}
+            (folder / f"{name}.json").write_text(json.dumps({"format": FORMAT, "config": config}) + "\n")
+            save_file(tensors, folder / f"{name}.safetensors")
+        return Weights(folder)
+
+    def _files(self) -> list[Path]:
+        paths = (self.folder / f"{part}.{suffix}" for part in PARTS for suffix in ("json", "safetensors"))
+        return [path for path in paths if path.exists()]
+
+    def _read(self, part: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        try:
+            header = json.loads((self.folder / f"{part}.json").read_bytes())
+            tensors = load_file(self.folder / f"{part}.safetensors")
+        except (OSError, ValueError, SafetensorError) as error:
+            raise UsageError(f"Cannot read the {part} in {self.folder} ({error}). Name a run's `weights` folder.") from error
+        if header.get("format") != FORMAT:
+            raise UsageError(f"The {part} in {self.folder} has format {header.get('format')}, not {FORMAT}. Upgrade semhash-llm.")
+        return header["config"], tensors
+
+    def _network(self, part: str, build: Any) -> Any:
+        config, tensors = self._read(part)
+        for name in [name for name in tensors if name.endswith(":scale")]:
+            tensors[name.removesuffix(":scale")] = tensors[name.removesuffix(":scale")] * tensors.pop(name)
+        with torch.random.fork_rng(devices=[]):  # Initial values are thrown away, and must not move the caller's seed.
+            network = build(**config)
+        network.load_state_dict(tensors, assign=True)
+        return network.eval().requires_grad_(False)
+
+
+WeightsSource = Weights | str | Path | None
+
+
+def load_weights(source: WeightsSource) -> Weights:
+    """The released weights are loaded once per process. A folder is read each time, as training may have rewritten it."""
+    return _released() if source is None else (source if isinstance(source, Weights) else Weights(source)).load_all()
+
+
+@cache
+def _released() -> Weights:
+    return Weights().load_all()
+
+
+def _quantised(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
+    for name, table in list(tensors.items()):
+        if table.ndim == 2 and table.numel() >= QUANTISE_FROM:
+            scale = table.abs().amax(1, keepdim=True).clamp(min=1e-8) / 127
+            tensors[name], tensors[f"{name}:scale"] = (table / scale).round().to(torch.int8), scale
+    return tensors

@@ -1,0 +1,1 @@
+"""Hydra entry points that train one part each."""
