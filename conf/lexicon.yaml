@@ -2,5 +2,5 @@ defaults:
   - run
   - _self_
 
-words: {english: 160000, chinese: 150000, other: 15000}
+words: {english: 160000, chinese: 200000, other: 15000}
 min_documents: 4

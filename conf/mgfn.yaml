@@ -6,7 +6,7 @@ defaults:
 resume: null  # An earlier run's folder.
 
 pairs:
-  corpora: {train: 40, dev: 8, test: 8}  # How many corpora are generated from each split.
+  corpora: {train: 36, dev: 5, test: 5}  # How many corpora are generated from each split.
   families: 3000  # In each corpus; at most.
   seed: 0  # Apart from the run's seed, so that seeds are compared on the same pairs.
 
@@ -24,7 +24,7 @@ triage:
     weight_decay: 0.05
 
 mgfn:
-  epochs: 4
+  epochs: 3
   batch_size: 128
   logit_band: 5.0
   rest_share: 0.03

@@ -21,10 +21,13 @@ class Splits(L.LightningDataModule):
     def collate(self, examples: list[Any]) -> Any:
         raise NotImplementedError
 
-    def loader(self, split: str) -> DataLoader[Any]:
+    def examples(self, split: str) -> Any:
         if split not in self.built:
             self.built[split] = self.build(split)
-        examples, training = self.built[split], split == "train"
+        return self.built[split]
+
+    def loader(self, split: str) -> DataLoader[Any]:
+        examples, training = self.examples(split), split == "train"
         drop_last = training and len(examples) > self.batch_size
         return DataLoader(examples, self.batch_size, shuffle=training, collate_fn=self.collate, drop_last=drop_last)
 

@@ -27,6 +27,8 @@ Follow us on {network}|Follow {name} on {network}.|Share this article|Share on {
 Subscribe to our newsletter|Sign up for daily updates from {outlet}.|Click here to subscribe.|Continue reading|Back to top
 Posted in {section}|Category: {section}|Tags: {section}, {section}|Home > {section} > {section}|More in {section}|Topics: {section}
 Advertisement|Sponsored|Story continues below|Leave a comment|Print this page|Sent from my phone|Thanks for reading!
+{Reused} {by_leave} {outlet}.|{Reused} {by_leave} {outlet}, {date}|{Reused} from {outlet}|This {piece} was {reused} {by_leave} {outlet}.
+Filed in {section}|Filed under {section}, {section}|{section} · {n} comments|Updated {n} {span} ago|Last seen {n} {span} ago|By {job}
 Contact the author at {email}|Send tips to {email}.|Download the {outlet} app|Support our journalism. Become a member today.
 """
 STAMPS_ZH = """
@@ -37,10 +39,15 @@ STAMPS_ZH = """
 记者 {name}|文/{name}|校对：{name}|值班主任：{name}|（{outlet}记者 {name}）|供稿：{outlet}|摄影：{name}|（编辑：{outlet}）
 发布时间：{date} {time}|更新于 {date}|最后更新：{date} {time}|发表于{n}{span}前|{n}{span}前|{date} {time}|發佈日期：{date}
 阅读量：{big}|浏览次数：{big}|{big}人已阅读|点击：{big}次|评论 {n} 点赞 {big}|已有{n}条评论|阅读({big})|浏览 {big} 次|瀏覽人數：{big}
+本{piece}{reused}{outlet}，{plea}|{piece}{reused}网络，{plea}|声明：{piece}{reused}{outlet}。|{plea}|阅读 {big}|{big} 次浏览|{n} 人点赞
 分享到：微信 微博|扫码关注{outlet}公众号|点击查看原文|返回首页，查看更多|下载{outlet}客户端|欢迎转发、点赞、收藏。|广告|打印本页 关闭窗口
 当前位置：首页 > {section} > 正文|标签：{section} {section}|更多精彩内容请关注{outlet}|举报/反馈|字号：大 中 小
 """
 WORDS_EN = {
+    "Reused": "Reprinted|Republished|Reproduced|Reposted|Adapted|Excerpted|Distributed|Shared|Originally published",
+    "reused": "reprinted|republished|reproduced|reposted|syndicated|provided",
+    "by_leave": "with permission from|with the kind permission of|by arrangement with|courtesy of|under licence from|via",
+    "piece": "article|story|post|report|content",
     "span": "seconds|minutes|mins|hours|days|weeks|months",
     "job": "Staff Reporter|Correspondent|Editor|Contributor|Senior Writer|News Desk|guest author|Columnist|editorial team",
     "network": "Twitter|Facebook|Instagram|LinkedIn|Telegram|Mastodon",
@@ -48,15 +55,18 @@ WORDS_EN = {
     "given": "Anna|James|Priya|Omar|Lucy|Chen|Maria|Tom|Grace|Ivan|Sofia|David|Aiko|Paul|Nadia|Sam",
     "family": "Smith|Okafor|Garcia|Patel|Novak|Lee|Brown|Meyer|Rossi|Khan|Olsen|Walker|Tanaka|Dubois",
     "place": "The Morning|Metro|Global|The Valley|Northern|City|The Evening|Associated|Pacific|Open|The Weekly|Channel {n}",
-    "medium": "Post|Herald|Times|Press|Journal|Network|Tribune|Media|Gazette|News Agency|Review|Online|Blog",
+    "medium": "Post|Herald|Times|Press|Journal|Network|Tribune|Media|Gazette|News Agency|Review|Online|Blog|Newswire|Dispatch|Feed {n}|Radio {n}|Service",
 }
 WORDS_ZH = {
+    "piece": "文|文章|内容|稿件|图片",
+    "reused": "转载自|来源于|摘自|整理自|转自|综合自",
+    "plea": "如涉侵权请联系我们。|若有侵权，请告知删除。|版权归原作者所有。|仅供学习交流。|不代表本站立场。",
     "span": "分钟|小时|天|个月",
     "section": "国内|国际|财经|体育|社会|要闻|科技|娱乐",
     "given": "伟|芳|晓明|静|建华|磊|雨欣|子涵|丹|志强|婷婷|浩",
     "family": "王|李|张|刘|陈|杨|赵|黄|周|吴|徐|孙",
     "place": "东方|南方|都市|人民|环球|华夏|北国|今日|海峡|新华|中原|{n}号",
-    "medium": "日报|晚报|新闻|在线|网|财经|周刊|资讯|融媒体中心|通讯社|编辑室",
+    "medium": "日报|晚报|新闻|在线|网|财经|周刊|资讯|融媒体中心|通讯社|编辑室|新闻中心|第{n}频道",
 }
 MONTHS = ["January", "Feb", "March", "Apr", "May", "June", "July", "Aug.", "September", "Oct", "November", "December"]
 # The credits that news articles already end with. Left in, they would be labelled as content.

@@ -8,6 +8,7 @@ import textwrap
 import unicodedata
 from collections.abc import Callable
 
+from data.homophones import homophones, sound_of
 from data.prose import IDEOGRAPH, PIECE, is_chinese, log_uniform
 from semhash_llm.pairs.vocabulary import NEGATIONS, NUMERALS
 
@@ -36,6 +37,7 @@ def misspell(rng: random.Random, text: str, rate: float) -> str:
         before, char, after = pieces[p][:c], pieces[p][c], pieces[p][c + 1 :]
         other = rng.choice(text)
         if IDEOGRAPH.match(char):
+            other = rng.choice(homophones().get(sound_of(char), char)[:8]) if rng.random() < 0.3 else other
             other = other if IDEOGRAPH.match(other) and not is_fact(other) else rng.choice(COMMON_IDEOGRAPHS)
         elif not other.isalpha() or rng.random() < 0.3:
             other = rng.choice(string.ascii_lowercase) if char.isascii() else char
@@ -53,13 +55,16 @@ def misspell(rng: random.Random, text: str, rate: float) -> str:
 
 
 def garble_words(rng: random.Random, text: str, rate: float) -> str:
-    """Drop, double or swap about `rate` of the words."""
+    """Drop, double or swap about `rate` of the words, or put another of the same text in their place."""
     pieces = PIECE.findall(text)
-    odds = [rng.random() + 0.3, rng.random(), rng.random()]
+    odds = [rng.random() + 0.3, rng.random(), rng.random() ** 2, rng.random() * (rng.random() < 0.6)]
     for at in range(len(pieces) - 1):
         if rng.random() < rate and not is_fact(pieces[at] + pieces[at + 1]) and not is_fact(pieces[at]):
-            move = rng.choices(["drop", "double", "swap"], odds)[0]
-            if move != "swap":
+            move = rng.choices(["drop", "double", "swap", "replace"], odds)[0]
+            if move == "replace":
+                other = rng.choice(pieces)
+                pieces[at] = pieces[at] if is_fact(other) else other
+            elif move != "swap":
                 pieces[at] *= 2 if move == "double" else 0
             elif not is_fact(pieces[at + 1]):
                 pieces[at], pieces[at + 1] = pieces[at + 1], pieces[at]

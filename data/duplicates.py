@@ -1,6 +1,7 @@
 """Plants duplicates of types A to D. Each function returns the records of one group."""
 
 import random
+from typing import Any
 
 from data import boilerplate, damage, structured
 from data.prose import is_chinese, log_uniform, run_of, sentences_of, size_of
@@ -8,7 +9,7 @@ from data.records import Record
 from data.supply import Exhausted, Supply
 
 # A copy that lacks only sentences shorter than this is not a clear case of anything, so those are never dropped.
-SHORTEST_LOSS, SHORTEST_EXCERPT = 30, 190
+SHORTEST_LOSS, SHORTEST_EXCERPT = 36, 190
 
 
 def article(supply: Supply, low: int = 250, high: int = 4000) -> str:
@@ -35,7 +36,7 @@ def templated(supply: Supply) -> list[Record]:
     return records
 
 
-def repost_of(rng: random.Random, sentences: list[str], style: int | None = None) -> Record:
+def repost_of(rng: random.Random, sentences: list[str], style: int | None = None, rate: float | None = None) -> Record:
     kept, chance = list(range(len(sentences))), rng.random()
     droppable = [at for at in kept if size_of(sentences[at].strip()) >= SHORTEST_LOSS]
     if chance < 0.4 and len(droppable) > 3:
@@ -48,15 +49,17 @@ def repost_of(rng: random.Random, sentences: list[str], style: int | None = None
         kept.insert(at + 1 if rng.random() < 0.6 else rng.randrange(len(kept)), kept.pop(at))
     gap = "" if is_chinese(sentences[0]) else " "
     text = "".join(sentences[at] + gap * (not sentences[at][-1].isspace()) for at in kept).strip()
-    text = damage.wear(rng, text) if rng.random() < 0.8 else damage.garble_words(rng, text, rng.uniform(0.02, 0.1))
+    text = damage.wear(rng, text) if rate is None else damage.garble_words(rng, text, rng.uniform(0, rate))
     return Record(boilerplate.credited(rng, text, style).text if rng.random() < 0.75 else text, holds=holds)
 
 
 def reposted(supply: Supply) -> list[Record]:
     rng, story = supply.rng, article(supply, 300, 2500)
-    style, sentences = rng.getrandbits(32) if rng.random() < 0.3 else None, sentences_of(story)
-    copies = min(int(rng.paretovariate(1.0)) + rng.randint(0, 1), 60)  # A few stories are very hot.
-    return [Record(story), *(repost_of(rng, sentences, style) for _ in range(copies))]
+    # One outlet reposts again and again, or a few outlets repost many stories, or each copy has a credit of its own.
+    styles: list[Any] = rng.choice([[rng.getrandbits(32)], supply.outlets, supply.outlets, [None]])
+    sentences, rate = sentences_of(story), rng.choice([None, rng.uniform(0.02, 0.16)])
+    copies = min(int(rng.paretovariate(0.9)) + rng.randint(0, 1), 100)  # A few stories are very hot.
+    return [Record(story), *(repost_of(rng, sentences, rng.choice(styles), rate) for _ in range(copies))]
 
 
 def rewrite_versions(supply: Supply) -> list[str]:

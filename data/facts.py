@@ -98,7 +98,7 @@ def change_word(rng: random.Random, text: str, donor: str) -> str | None:
         known = [
             text[at : at + 2] for at in range(min(len(text), 600) - 1) if text[at : at + 2] in by_start.get(text[at], ())[:12]
         ]
-        return _replace_one(rng, text, "|".join(known), lambda _: rng.choice(words[:2500])) if known else None
+        return _replace_one(rng, text, "|".join(known), lambda _: rng.choice(words[:1200])) if known else None
 
     def other(old: str) -> str:
         alike = difflib.get_close_matches(old, by_start.get(old[:3], []), 8, 0.7) if chance < 0.75 else []
@@ -118,11 +118,27 @@ def swap_roles(rng: random.Random, text: str, donor: str) -> str | None:
     return text[: a.start()] + b[0] + text[a.end() : b.start()] + a[0] + text[b.end() :]
 
 
+def change_subject(rng: random.Random, text: str, donor: str) -> str | None:
+    """A name becomes another wherever it stands; or two names change places throughout."""
+    if is_chinese(text):
+        names = [text[at : at + 3] for at in range(min(len(text), 300)) if re.match(f"[{HAN}]{{3}}", text[at : at + 3])]
+        others = re.findall(f"[{HAN}]{{2,3}}", donor) or PLACES
+    else:
+        names, others = re.findall(r"[A-Z]\w{4,}", text[:300]), re.findall(r"[A-Z]\w{4,}", donor) or ["Maribor"]
+    repeated = [name for name in dict.fromkeys(names) if text.count(name) > 1 and wordfreq.zipf_frequency(name, "en") < 4.5]
+    if not repeated:
+        return None
+    old, chance = rng.choice(repeated), rng.random()
+    made_up = rng.choice(others)[:4] + rng.choice([old[-3:], rng.choice(others)[-4:].lower()])
+    new = rng.choice(repeated) if chance < 0.2 else made_up if chance < 0.6 and old.isascii() else rng.choice(others)
+    return re.sub(f"{old}|{new}", lambda found: new if found[0] == old else old, text) if new != old else None
+
+
 def change_symbol(rng: random.Random, text: str, donor: str) -> str | None:
     return _replace_one(rng, text, r"[<>+*$€£%]|(?<= )(?=\d)", lambda old: rng.choice("<>+*$€£" if old else "-"))
 
 
-CHANGES: dict[Change, float] = {change_figure: 4, negate: 3, change_name: 3, change_word: 4, swap_roles: 2, change_symbol: 0.5}
+CHANGES: dict[Change, float] = {change_figure: 4, negate: 3, change_name: 3, change_word: 4, swap_roles: 2, change_subject: 2, change_symbol: 0.5}
 
 
 def change_fact(rng: random.Random, text: str, donor: str, changes: dict[Change, float] = CHANGES) -> str | None:

@@ -2,17 +2,21 @@
 
 import random
 from collections.abc import Callable
+from dataclasses import replace
 
 from data import duplicates, look_alikes
+from data.prose import sentences_of, size_of
 from data.records import Record
 from data.sources import Sources
 from data.supply import Exhausted, Supply
 
+LONG_SENTENCE = 80
+
 # Each kind's maker, and how often it is drawn. A kind that starts with a type's letter is a group of duplicates.
 KINDS: dict[str, tuple[Callable[[Supply], list[Record]], float]] = {
     "A-template": (duplicates.templated, 11),
-    "B-repost": (duplicates.reposted, 7),
-    "B-rewrite": (duplicates.rewritten, 3),
+    "B-repost": (duplicates.reposted, 8),
+    "B-rewrite": (duplicates.rewritten, 4),
     "C-noise": (duplicates.noisy, 12),
     "C-real": (duplicates.really_damaged, 10),
     "D-excerpt": (duplicates.excerpted, 6),
@@ -23,6 +27,7 @@ KINDS: dict[str, tuple[Callable[[Supply], list[Record]], float]] = {
     "keep-filled-in": (look_alikes.filled_in, 3),
     "keep-overlap": (look_alikes.overlapping, 6),
     "keep-prompt": (look_alikes.shared_prompt, 2),
+    "keep-outcome": (look_alikes.other_outcome, 2),
     "keep-same-site": (look_alikes.same_site, 3),
     "keep-real-page": (look_alikes.real_pages, 1.5),
     "keep-listing": (look_alikes.listings, 3),
@@ -30,6 +35,7 @@ KINDS: dict[str, tuple[Callable[[Supply], list[Record]], float]] = {
     "keep-same-event": (look_alikes.same_event, 0.7),
     "keep-word-order": (look_alikes.reordered_words, 6),
     "keep-half-rewrite": (look_alikes.diverging_rewrite, 1),
+    "keep-commentary": (look_alikes.commentary, 1.5),
     "keep-phrase": (look_alikes.phrase_inside, 0.4),
     "keep-quoted": (look_alikes.quoted_reply, 0.2),
     "unique": (look_alikes.unique, 12),
@@ -56,3 +62,17 @@ def generate(sources: Sources, families: int, seed: int | str) -> list[Record]:
                 records.append(record)
     rng.shuffle(records)
     return records
+
+
+def without_natural_duplicates(sources: Sources) -> Sources:
+    """Leave out each text that shares a long sentence with an earlier one, so that a benchmark's labels are complete."""
+    seen = set[str]()
+
+    def is_new(text: str) -> bool:
+        own = {"".join(sentence.split()) for sentence in sentences_of(text) if size_of(sentence) >= LONG_SENTENCE}
+        new = seen.isdisjoint(own)
+        seen.update(own)
+        return new
+
+    docs, events = ([row for row in rows if is_new(row["text"])] for rows in (sources.docs, sources.events))
+    return replace(sources, docs=docs, events=events, pages=[row for row in sources.pages if is_new(row["content"])] or sources.pages)

@@ -1,8 +1,11 @@
 """Builds the lexicon from wordfreq's word lists and the training documents."""
 
+from functools import cache
+
 import numpy as np
 import wordfreq
 
+from data.homophones import homophones
 from data.sources import Sources
 from semhash_llm.arrays import Array, owners_of, strings_to_arrow
 from semhash_llm.text.fold import build_fold_table
@@ -10,25 +13,33 @@ from semhash_llm.text.lexicon import BUCKET_BITS, LEVELS_PER_ZIPF, MAX_LEVEL, Le
 from semhash_llm.text.tokens import IDEOGRAPH, KIND, WORD, tokenise
 
 
+@cache
 def common_words(english: int, chinese: int, other: int) -> list[dict[str, float]]:
     """The most frequent words of each of wordfreq's languages, with their frequencies."""
     lists = []
     for language in sorted(wordfreq.available_languages()):
         count = {"en": english, "zh": chinese}.get(language, other)
         if count:
-            frequencies = wordfreq.get_frequency_dict(language, "best" if count > 20_000 else "small")
+            frequencies = wordfreq.get_frequency_dict(language, "best" if count > 25_000 else "small")
             lists.append({word: frequencies[word] for word in list(frequencies)[:count]})
     return lists
 
 
 def build_lexicon(sources: Sources, words: list[dict[str, float]], min_documents: int) -> Lexicon:
-    blank = Lexicon(build_fold_table(), np.zeros(1 << BUCKET_BITS, np.int64))
+    blank = Lexicon(build_fold_table(), np.zeros(1 << BUCKET_BITS, np.int64), _sound_table())
     found = [_listed_units(listed, blank) for listed in words]
     found.append(_corpus_units([row["text"] for row in sources.docs], blank, min_documents))
     units, frequencies = (np.concatenate(column) for column in zip(*found, strict=True))
     order = np.argsort(-frequencies, kind="stable")  # A word of several languages takes its highest frequency.
     levels = np.clip(np.round(LEVELS_PER_ZIPF * (9 + np.log10(frequencies[order]))), 1, MAX_LEVEL).astype(np.int64)
     return blank._replace(buckets=build_buckets(units[order], levels))
+
+
+def _sound_table() -> Array:
+    table = np.arange(1 << 16, dtype=np.int32)
+    for alike in homophones().values():
+        table[list(map(ord, alike))] = ord(alike[0])
+    return table
 
 
 def _listed_units(listed: dict[str, float], blank: Lexicon) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ import textwrap
 from data import boilerplate, damage, facts, structured
 from data.duplicates import article, on_site, repost_of, rewrite_versions
 from data.pages import whole_page
-from data.prose import PIECE, is_chinese, log_uniform, sentences_of, size_of
+from data.prose import PIECE, crop, is_chinese, log_uniform, sentences_of, short_line, size_of
 from data.records import Record
 from data.supply import Exhausted, Supply
 
@@ -69,7 +69,7 @@ def filled_in(supply: Supply) -> list[Record]:
         pieces[at : at + rng.randint(2, 6)] = others[source : source + rng.randint(2, 6)]
     changed = "".join(pieces)
     for _ in range(rng.randint(1, 4)):
-        changed = _changed(supply, changed, {facts.change_name: 2, facts.change_figure: 2, facts.change_word: 1})
+        changed = _changed(supply, changed, {facts.change_subject: 3, facts.change_name: 2, facts.change_figure: 2, facts.change_word: 1})
     return _dressed(supply, [text, changed])
 
 
@@ -102,6 +102,14 @@ def shared_prompt(supply: Supply) -> list[Record]:
     return [Record(pattern.format(prompt, text), [text]) for text in own]
 
 
+def other_outcome(supply: Supply) -> list[Record]:
+    text, style = supply.passage(60, 2500), supply.rng.getrandbits(32)
+    if supply.rng.random() < 0.4 and (line := short_line(supply.rng, supply.donor())):
+        pattern = supply.rng.choice(["{0}\n{1}", "{0} {1}", "{1}\n{0}"])
+        return [Record(pattern.format(text, version)) for version in (line, _changed(supply, line))]
+    return [Record(version) for version in dict.fromkeys(structured.with_outcome(supply.rng, text, style) for _ in range(2))]
+
+
 def same_site(supply: Supply) -> list[Record]:
     rng, page, style = supply.rng, supply.template(), supply.rng.getrandbits(32)
     return [
@@ -129,8 +137,8 @@ def listings(supply: Supply) -> list[Record]:
         items = list(dict.fromkeys(f"{page['header']}\n{page['footer']}".split("\n")))[:120]
     if len(items) < 6:
         raise Exhausted
-    own = rng.randint(max(1, len(items) // 8), len(items) // 2)
-    issues = ["\n".join(items[own:]), "\n".join(items[:-own])]
+    own = rng.randint(max(2, len(items) // 8), len(items) // 2)
+    issues = ["\n".join(items[own:]), "\n".join(rng.sample(items[:-own], len(items) - own) if rng.random() < 0.3 else items[:-own])]
     if rng.random() < 0.4:
         return _dressed(supply, issues)
     before, after = supply.passage(60, 1200), supply.passage(60, 1000) * (rng.random() < 0.6)
@@ -180,6 +188,13 @@ def quoted_reply(supply: Supply) -> list[Record]:
     original = supply.passage(200, 1200)
     quoted = textwrap.indent(damage.rewrap(supply.rng, original), "> ")
     return [Record(original), Record(f"{quoted}\n\n{supply.passage(80, 600)}")]
+
+
+def commentary(supply: Supply) -> list[Record]:
+    """A passage of another text, under a headline or with a remark of its own."""
+    rng, source = supply.rng, supply.passage(1200, 8000)
+    passage, own = crop(rng, source, 250, size_of(source) / 2), supply.passage(60, 300)
+    return [Record(source), Record(rng.choice([f"{own}\n{passage}", f"{own}\n{passage}", f"{passage}\n{own}"]))]
 
 
 def hosts(supply: Supply) -> list[Record]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +12,15 @@ from torch.utils.data import DataLoader
 
 from data.base import Splits
 from data.five_types import generate
-from data.prose import HAN
+from data.prose import HAN, sentences_of, size_of
 from data.records import Record, redundant
 from data.sources import Corpus
 from semhash_llm import cascade
 from semhash_llm.arrays import Array, strings_to_arrow
 from semhash_llm.networks.mgfn import PairBatch
 from semhash_llm.pairs.guards import guard_of
-from semhash_llm.settings import Settings
+from semhash_llm.segments import segments_of
+from semhash_llm.settings import TYPES, Settings
 from semhash_llm.stages.compare import compare
 from semhash_llm.stages.decide import Decider
 from semhash_llm.text.anchors import NO_COUNTS
@@ -30,7 +31,9 @@ DISTINCT, UNKNOWN = -1, -2
 # A pair that lacks this share of a text's content teaches little, so only some of those are kept, with more weight each.
 EASY_COVERAGE, EASY_SHARE = 0.3, 0.15
 # A hot story gives pairs by the hundred.
-PAIRS_PER_FAMILY = 24
+PAIRS_PER_FAMILY = 30
+# Unaltered documents are paired whole, and again by their openings of this many characters.
+OPENINGS = (None, 1300, 500)
 TOKEN = re.compile(f"[{HAN}]|[^\\W{HAN}]+")
 
 
@@ -51,20 +54,38 @@ class Labelled(NamedTuple):
         return cls(PairBatch(*map(torch.cat, zip(*inputs, strict=True))), *map(torch.cat, rest))
 
 
+def _phrases(words: list[str]) -> set[tuple[str, ...]]:
+    return set(zip(words, words[1:], words[2:], strict=False))
+
+
 def label_pairs(records: list[Record], pairs: Array) -> Array:
     """[pair, direction]: the duplicate type, DISTINCT or UNKNOWN."""
 
     @cache
+    def words(at: int) -> list[str]:
+        return TOKEN.findall(" ".join(records[at].own or [records[at].text]).lower())
+
+    @cache
     def phrases(at: int) -> set[tuple[str, ...]]:
-        words = TOKEN.findall(" ".join(records[at].own or [records[at].text]).lower())
-        return set(zip(words, words[1:], words[2:], strict=False))
+        return _phrases(words(at))
+
+    def may_be_copy(a: int, b: int) -> bool:
+        """Real sources have duplicates of their own. Such a text has most phrases and all long sentences in the other
+        text, and the same subject: a word of the title that it uses again."""
+        if len(phrases(a) & phrases(b)) < 0.7 * len(phrases(a)):
+            return False
+        text = " ".join(records[a].own or [records[a].text])
+        title = TOKEN.findall(text.partition("\n")[0].lower()) if "\n" in text[:60] else []
+        other_subject = any(len(word) > 3 and words(a).count(word) > 1 and word not in words(b) for word in title)
+        inner = (_phrases(TOKEN.findall(sentence.lower())) for sentence in sentences_of(text)[:-2] if size_of(sentence) > 120)
+        return not other_subject and all(len(own & phrases(b)) >= 0.2 * len(own) for own in inner)
 
     def label(a: int, b: int) -> int:
         record, given = records[a], records[b]
-        # Real sources have duplicates of their own, about which we know nothing.
         unplanned = record.family != given.family or record.kind in ("keep-same-event", "keep-real-page")
-        if unplanned and len(phrases(a) & phrases(b)) >= 0.7 * len(phrases(a)):
-            return UNKNOWN
+        if unplanned and may_be_copy(a, b):
+            verbatim = len(phrases(a)) > 80 and len(phrases(a) - phrases(b)) <= 2 and set(words(a)) <= set(words(b))
+            return TYPES.index("repost") if verbatim else UNKNOWN
         verdict = redundant(record, given)
         if verdict:
             return "ABCD".index(record.kind[0])
@@ -75,7 +96,7 @@ def label_pairs(records: list[Record], pairs: Array) -> Array:
 
 def pairs_of(records: list[Record], weights: Weights, workers: Workers, seed: int) -> Iterator[Labelled]:
     rng = np.random.default_rng(seed)
-    corpus = cascade.corpus_of(strings_to_arrow([record.text for record in records]))
+    corpus = segments_of([strings_to_arrow([record.text for record in records])])
     found = cascade.find_candidates(corpus, weights, Settings(), workers)
     family = np.array([record.family for record in records])[found.pairs]
     related = np.bincount(family[family[:, 0] == family[:, 1], 0], minlength=family.max(initial=0) + 1)
@@ -103,9 +124,14 @@ def _examples(decider: Decider, labels: dict[Any, Array], seed: int, job: tuple[
     return Labelled(inputs._replace(evidence=inputs.evidence.half()), *map(torch.from_numpy, rest))
 
 
+@lru_cache(3)  # The jobs of a multirun mostly train on the same pairs.
 def make_pairs(corpus: Corpus, weights: Weights, split: str, corpora: int, families: int, seed: int) -> Labelled:
     sources, parts = corpus.split(split), list[Labelled]()
+    # The documents as they are give the look-alikes that nobody would think to plant: stubs, bulletins, related reports.
     with Workers() as workers:
+        for length in OPENINGS:
+            texts = (row["text"] if length is None else "".join(sentences_of(row["text"][:length])[:-1]) for row in sources.docs)
+            parts += pairs_of([Record(text, group=at, family=at) for at, text in enumerate(texts)], weights, workers, corpora)
         for number in range(corpora):
             records = generate(sources, min(families, 2 * len(sources.docs)), f"{split} {seed} {number}")
             parts += pairs_of(records, weights, workers, number)

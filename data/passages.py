@@ -14,6 +14,7 @@ from data.prose import IDEOGRAPH, crop
 from data.sources import Corpus, Sources
 from models.teacher import Teacher
 from semhash_llm.arrays import Array, strings_to_arrow
+from semhash_llm.errors import UsageError
 from semhash_llm.networks.inputs import TextBatch
 from semhash_llm.text.tokens import tokenise
 from semhash_llm.weights import Weights
@@ -27,24 +28,38 @@ class PassageBatch(NamedTuple):
     teacher: Tensor
 
 
-def draw_passages(sources: Sources, count: int, seed: str) -> list[str]:
-    """Distinct passages that are short enough for the teacher to read whole."""
-    rng = random.Random(seed)
-    crops = (crop(rng, sources.random_doc(rng), 60, 330) for _ in range(min(count, CROPS_PER_DOCUMENT * len(sources.docs))))
-    return list(dict.fromkeys(text[: 190 if IDEOGRAPH.search(text) else 520] for text in crops))
+def draw_passages(sources: Sources, count: int, seed: str) -> dict[str, str]:
+    """Distinct passages that are short enough for the teacher to read whole, and the origin of each."""
+    rng, passages = random.Random(seed), {}
+    for _ in range(min(count, CROPS_PER_DOCUMENT * len(sources.docs))):
+        row = sources.random_row(rng)
+        text = crop(rng, row["text"], 60, 330)
+        passages[text[: 190 if IDEOGRAPH.search(text) else 520]] = row["origin"]
+    return passages
 
 
 class Passages(Splits):
     def __init__(
-        self, corpus: Corpus, teacher: Teacher, weights: Weights, counts: dict[str, int], words: dict[str, int], batch_size: int
+        self,
+        corpus: Corpus,
+        teacher: Teacher,
+        weights: Weights,
+        counts: dict[str, int],
+        domains: dict[str, str | None],
+        words: dict[str, int],
+        batch_size: int,
     ) -> None:
         super().__init__(batch_size)
-        self.corpus, self.teacher, self.weights, self.counts, self.words = corpus, teacher, weights, counts, words
+        self.corpus, self.teacher, self.weights = corpus, teacher, weights
+        self.counts, self.domains, self.words = counts, domains, words
 
     def build(self, split: str) -> list[tuple[str, Array]]:
-        # The draw does not depend on the run's seed, so that every seed reuses the teacher's cache.
-        texts = draw_passages(self.corpus.split(split), self.counts[split], split)
-        return list(zip(texts, self.teacher.embed(texts), strict=True))
+        # Neither the run's seed nor the domain changes the draw, so that all runs share the teacher's cache.
+        origins = draw_passages(self.corpus.split(split), self.counts[split], split)
+        examples = zip(origins, self.teacher.embed(list(origins)), strict=True)
+        if not (chosen := [(text, vector) for text, vector in examples if self.domains[split] in (None, origins[text])]):
+            raise UsageError(f"There is no {self.domains[split]} in the {split} split. Choose from: {', '.join(set(origins.values()))}.")
+        return chosen
 
     def collate(self, examples: list[tuple[str, Array]]) -> PassageBatch:
         texts, vectors = zip(*examples, strict=True)
@@ -52,7 +67,7 @@ class Passages(Splits):
         return PassageBatch(TextBatch.of(tokens), torch.from_numpy(np.stack(vectors)))
 
     def teacher_vectors(self) -> Tensor:
-        return torch.from_numpy(np.stack([vector for _, vector in self.loader("train").dataset]))  # type: ignore[attr-defined]
+        return torch.from_numpy(np.stack([vector for _, vector in self.examples("train")]))
 
     @cached_property
     def vocabulary(self) -> tuple[Tensor, Tensor, Tensor]:

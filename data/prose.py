@@ -43,3 +43,11 @@ def crop(rng: random.Random, text: str, low: float, high: float) -> str:
     sentences = sentences_of(text)
     run = run_of(rng, sentences, log_uniform(rng, low, high), 0 if rng.random() < 0.4 else None)
     return "".join(sentences[run.start : run.stop]).strip()
+
+
+def short_line(rng: random.Random, text: str) -> str:
+    """A short sentence or clause with a figure in it, which is what a stamp looks like too. Empty if there is none."""
+    clauses = (clause.strip() for sentence in sentences_of(text[:4000])[1:-2] for clause in re.split(", |，|; ", sentence))
+    fitting = [clause for clause in clauses if 18 <= size_of(clause) <= 80 and re.search(r"\d", clause)]
+    line = rng.choice(fitting).rstrip(".。") if fitting else ""
+    return line and line[0].upper() + line[1:] + ("。" if is_chinese(line) else ".")

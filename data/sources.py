@@ -6,7 +6,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -40,15 +40,18 @@ class Sources:
         return dict(groups)
 
     def random_doc(self, rng: random.Random) -> str:
+        return str(self.random_row(rng)["text"])
+
+    def random_row(self, rng: random.Random) -> Row:
         """Small corpora are drawn more often than their size would have it, so that no one domain dominates."""
         groups = list(self.docs_by_origin.values())
-        return rng.choice(rng.choices(groups, [len(group) ** 0.5 for group in groups])[0])["text"]
+        return rng.choice(rng.choices(groups, [len(group) ** 0.5 for group in groups])[0])
 
 
 KINDS = [field.name for field in fields(Sources)]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Corpus:
     """The `data` config group. Kinds of rows that the source lacks come from the sample."""
 
@@ -56,22 +59,19 @@ class Corpus:
     text_field: str = "text"
     subset: str | None = None
     max_records: int = 200_000
-    only: str = ""
 
     def split(self, name: str) -> Sources:
-        rows = {kind: [row for row in self._rows[kind] if row["split"] == name] for kind in KINDS}
+        rows = {kind: [row for row in self._rows()[kind] if row["split"] == name] for kind in KINDS}
         if self.source is not None and not all(rows.values()):
             sample = Corpus().split(name)
             rows = {kind: found or getattr(sample, kind) for kind, found in rows.items()}
         return Sources(**rows)
 
-    @cached_property
+    @lru_cache(2)  # noqa: B019  The jobs of a multirun share a process, and mostly a corpus.
     def _rows(self) -> dict[str, list[Row]]:
         found: dict[str, list[Row]] = {kind: [] for kind in KINDS}
         for origin, rows in self._files():
             kind = origin.split("-")[0]
-            if kind == "docs" and self.only not in origin:
-                continue
             for row in islice(rows, self.max_records):
                 if kind == "docs":
                     row["text"] = row.get(self.text_field)

@@ -9,10 +9,18 @@ import random
 import re
 from collections.abc import Callable
 
-from data.prose import HAN, sentences_of
+from data.prose import HAN, is_chinese, sentences_of
 
 Form = Callable[[random.Random, random.Random, list[str]], str]
 OPERATORS = ["+", "-", "*", "/", "<", ">", "<=", ">=", "==", "!=", "&&", "||", "%"]
+OUTCOMES_EN = """
+    Answer|A|Final answer|The answer is|####|Result|Output|Response|Assistant|Label|Sentiment|Class|Score|Grade|Status|Verdict|Price
+    Total|Amount due|Balance|Quantity|Size|Weight|Dose|Version|Model|Part no.|Invoice|Case no.|Due date|Deadline|Expires|Effective date
+    Winner|Buyer|Tenant|Patient|Account|Room|Question|Q|Input|Target|Priority|Severity|Colour|Departure|Signed
+""".strip().replace("\n    ", "|").split("|")
+OUTCOMES_ZH = "答案 答 结果 标签 情感 类别 得分 状态 价格 合计 金额 数量 型号 版本 编号 截止日期 有效期至 甲方 问 剂量 结论".split()
+VERDICTS_EN = "yes no true false positive negative neutral approved rejected open closed high low spam A B C D correct wrong".split()
+VERDICTS_ZH = "是 否 正确 错误 正面 负面 中性 通过 驳回 合格 高 低 A B C D".split()
 
 
 def _figure(layout: random.Random) -> Callable[[random.Random], str]:
@@ -107,3 +115,13 @@ def listing_items(rng: random.Random, text: str, count: int) -> list[str]:
     pattern = rng.choice(["{0} {1}", "{0} {1}", "{1} {0}", "{0} ({1})", "- {0}", "{0}", "{0}\n{1}"])
     phrases = [phrase.strip() for sentence in sentences_of(text) for phrase in re.split("[,，]", sentence) if len(phrase) > 10]
     return [pattern.format(phrase[:length].title() if titled else phrase[:length], extra(rng)) for phrase in phrases[:count]]
+
+
+def with_outcome(rng: random.Random, text: str, style: int) -> str:
+    """The text with a short line that looks like a stamp and is content: an answer, a label, a price, a date due."""
+    layout = random.Random(style)
+    name = layout.choice(OUTCOMES_ZH if is_chinese(text) else OUTCOMES_EN)
+    verdicts = VERDICTS_ZH if is_chinese(text) else VERDICTS_EN
+    value = _figure(layout)(rng) if layout.random() < 0.5 else rng.choice(verdicts if layout.random() < 0.6 else words_of(text))
+    line, gap = name + layout.choice([": ", ": ", ":\n", " ", " = "]) + value, layout.choice(["\n", "\n", "\n\n", " "])
+    return text + gap + line if layout.random() < 0.8 else line + gap + text

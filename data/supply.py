@@ -9,7 +9,7 @@ from data.prose import crop, sentences_of, size_of
 from data.sources import Row, Sources
 
 # Most templates come from sites that the scorer has not trained on, as they will when the engine is used.
-HELD_OUT_SHARE = 0.6
+HELD_OUT_SHARE = 0.5
 TRIES = 30
 
 
@@ -21,6 +21,7 @@ class Supply:
     def __init__(self, sources: Sources, rng: random.Random) -> None:
         self.sources, self.rng, self._used = sources, rng, set[str]()
         self._held_out = [page for page in sources.pages if is_held_out(page)] or sources.pages
+        self.outlets = [rng.getrandbits(32) for _ in range(rng.choice([4, 12, 40]))]  # Styles of credit line.
         self._sites = self._grouped(sources.pages, "site")
         self._queues: dict[str, Iterator[list[Row]]] = {
             "rewrites": self._shuffled([[row] for row in sources.rewrites]),

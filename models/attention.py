@@ -14,9 +14,13 @@ from semhash_llm.networks.scorer import Scorer
 
 
 class AttentionModule(Part):
-    def __init__(self, scorer: Scorer, word_noise: float, **training: Any) -> None:
+    def __init__(self, scorer: Scorer, word_noise: float, word_decay: float, **training: Any) -> None:
         super().__init__(**training)
-        self.scorer, self.word_noise = scorer, word_noise
+        self.scorer, self.word_noise, self.word_decay = scorer, word_noise, word_decay
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        rest = [parameter for parameter in self.parameters() if parameter is not self.scorer.words]
+        return [{"params": [self.scorer.words], "weight_decay": self.word_decay}, {"params": rest}]
 
     def score(self, batch: PageBatch) -> tuple[Tensor, Tensor]:
         """Per token: the content logit, and the log attention."""
@@ -24,7 +28,7 @@ class AttentionModule(Part):
         if self.training:  # Some words become strangers, so that a site is not known by its name alone.
             replaced = torch.rand_like(text.idf) < self.word_noise * text.idf
             text = text._replace(
-                word=torch.where(replaced & batch.attention.isnan(), torch.randint_like(text.word, 1 << 30), text.word)
+                word=torch.where(replaced & batch.from_site & ~batch.taught, torch.randint_like(text.word, 1 << 30), text.word)
             )
         logits, attention = self.scorer(text)
         return logits.index_select(0, text.token_chunk), attention
@@ -43,14 +47,17 @@ class AttentionModule(Part):
         return {
             "logit": logits,
             "is_content": batch.is_content,
-            "real": batch.real,
+            "real": batch.real, "taught": batch.taught,
             "ours": attention,
             "teacher": batch.attention,
         }
 
     def metrics(self, outputs: dict[str, Tensor]) -> dict[str, float]:
-        real, taught = outputs["real"] > 0, ~outputs["teacher"].isnan()
+        real, taught, read = outputs["real"] > 0, outputs["taught"] > 0, ~outputs["teacher"].isnan()
+        pages, edges, passages = real & ~taught, real & read, ~real & read
         return {
-            "content_auc": roc_auc_score(outputs["is_content"][real], outputs["logit"][real]),
-            "rank_correlation": spearmanr(outputs["ours"][taught], outputs["teacher"][taught]).statistic,
+            "content_auc": roc_auc_score(outputs["is_content"][pages], outputs["logit"][pages]),
+            "edge_auc": roc_auc_score(outputs["is_content"][edges], outputs["logit"][edges]),
+            "edge_auc_raw_attention": roc_auc_score(outputs["is_content"][edges], outputs["teacher"][edges]),
+            "rank_correlation": spearmanr(outputs["ours"][passages], outputs["teacher"][passages]).statistic,
         }

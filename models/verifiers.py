@@ -24,9 +24,18 @@ def calibrate(calibration: Calibration, logits: Tensor, duplicate: Tensor) -> No
         calibration.slope.mul_(fitted.coef_.item())
 
 
-def calibration_error(probability: Tensor, duplicate: Tensor, bins: int = 10) -> float:
-    gaps = torch.zeros(bins).index_add_(0, (probability * bins).long().clamp(max=bins - 1), probability - duplicate.float())
-    return gaps.abs().sum().item() / max(len(probability), 1)
+def calibration_error(probability: Tensor, duplicate: Tensor) -> float:
+    gaps = (row["pairs"] * abs(row["predicted"] - row["observed"]) for row in reliability(probability, duplicate))
+    return sum(gaps) / max(len(probability), 1)
+
+
+def reliability(probability: Tensor, duplicate: Tensor, bins: int = 10) -> list[dict[str, float]]:
+    members = [(probability * bins).long().clamp(max=bins - 1) == number for number in range(bins)]
+    return [
+        {"pairs": int(own.sum()), "predicted": probability[own].mean().item(), "observed": duplicate[own].float().mean().item()}
+        for own in members
+        if own.any()
+    ]
 
 
 class Verifier(Part):

@@ -17,12 +17,20 @@ u64 = np.uint64
 ODD = u64(0x9E3779B97F4A7C15)
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: bool) -> F:
     """Compile a serial function that frees the GIL, so that our own threads run it in parallel."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with contextlib.suppress(RuntimeError):  # With no writable folder, compile on every run.
         compiled.enable_caching()
     return cast(F, compiled)
+
+
+def inner_kernel(function: F) -> F:
+    """A kernel that only other kernels call, and that neither makes nor returns an array.
+
+    It can do without Numba's reference counting, which would cost more than its own work.
+    """
+    return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @kernel

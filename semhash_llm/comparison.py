@@ -1,19 +1,17 @@
 """Verdicts on pairs that the caller chooses."""
 
-import itertools
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from semhash_llm import cascade
-from semhash_llm.arrays import decoded, strings_to_arrow
+from semhash_llm.arrays import strings_to_arrow
 from semhash_llm.findings import Row, differences
-from semhash_llm.pairs.align import align
 from semhash_llm.pairs.guards import GUARDS
-from semhash_llm.settings import TYPES, Settings
-from semhash_llm.stages.decide import STAGES, Verdicts
-from semhash_llm.text.tokens import tokenise
+from semhash_llm.segments import segments_of
+from semhash_llm.settings import ALL_TYPES, Settings
+from semhash_llm.stages.verdicts import STAGES, Verdicts
 from semhash_llm.weights import WeightsSource, load_weights
 from semhash_llm.workers import Workers
 
@@ -30,35 +28,21 @@ def compare_pairs(
 ) -> list[Row]:
     options, texts = Settings(**settings), strings_to_arrow([text for a, b in pairs for text in (a, b)])
     with Workers(workers) as pool:
-        decider = cascade.pair_decider(cascade.corpus_of(texts), load_weights(weights), options, pool)
+        decider = cascade.pair_decider(segments_of([texts]), load_weights(weights), options, pool)
         verdicts = decider.decide(np.arange(len(texts)).reshape(-1, 2), both_ways=True)
-    return [_describe(verdicts, at, texts[2 * at].as_py(), texts[2 * at + 1].as_py(), options) for at in range(len(texts) // 2)]
+    return [describe(verdicts, at, texts[2 * at].as_py(), texts[2 * at + 1].as_py()) for at in range(len(texts) // 2)]
 
 
-def marked(a: str, b: str, weights: WeightsSource = None) -> tuple[str, str]:
-    """The two texts, with what the other lacks between [[ and ]]."""
-    texts = strings_to_arrow([a, b])
-    tokens = tokenise(texts, load_weights(weights).lexicon)
-    split = tokens.offsets[1]
-    partners, shown = align(tokens.hash[:split], tokens.size[:split], tokens.hash[split:]), []
-    for text, partner, first in zip(texts.to_pylist(), partners, (0, split), strict=False):
-        starts, stops = first + np.flatnonzero(np.diff(partner < 0, prepend=False, append=False)).reshape(-1, 2).T
-        cuts = [0, *np.stack([tokens.start[starts], tokens.end[stops - 1]], 1).ravel().tolist(), len(text)]
-        pieces = [decoded(text[start:end]) for start, end in itertools.pairwise(cuts)]
-        shown.append("".join(f"[[{piece}]]" if at % 2 else piece for at, piece in enumerate(pieces)))
-    return shown[0], shown[1]
-
-
-def _describe(verdicts: Verdicts, pair: int, a: bytes, b: bytes, settings: Settings) -> Row:
+def describe(verdicts: Verdicts, pair: int, a: bytes, b: bytes) -> Row:
     identical = a == b and bool(a.strip())
     probability = [1.0, 1.0] if identical else verdicts.probability[pair].tolist()
-    a_in_b, b_in_a = (value >= settings.threshold for value in probability)
-    at = pair, int(probability[1] > probability[0])
+    a_in_b, b_in_a = (verdicts.removable[pair] | identical).tolist()
+    at = pair, int((b_in_a, probability[1]) > (a_in_b, probability[0]))
     return {
         "duplicate": a_in_b or b_in_a,
         "relation": "identical" if identical else RELATIONS[a_in_b, b_in_a],
         "probability": round(max(probability), 4),
-        "type": "exact" if identical else TYPES[verdicts.type[at]] if a_in_b or b_in_a else None,
+        "type": "exact" if identical else ALL_TYPES[verdicts.type[at]] if a_in_b or b_in_a else None,
         "stage": "exact" if identical else STAGES[verdicts.stage[at]],
         "evidence": {
             name: {

@@ -11,15 +11,16 @@ from semhash_llm import cutting
 from semhash_llm.arrays import Array, decoded
 from semhash_llm.cascade import Outcome
 from semhash_llm.io.fields import Fields
+from semhash_llm.io.records import Row
+from semhash_llm.networks.mgfn import BRANCHES
 from semhash_llm.pairs.edits import EDITS
 from semhash_llm.pairs.guards import GUARDS
 from semhash_llm.pairs.windows import PADDING
-from semhash_llm.settings import TYPES, Settings
-from semhash_llm.stages.decide import STAGES
+from semhash_llm.settings import ALL_TYPES, Settings
 from semhash_llm.stages.resolve import KEPT
+from semhash_llm.stages.verdicts import STAGES, Verdicts
 from semhash_llm.workers import Flow
 
-Row = dict[str, Any]
 SHOWN_CHARS = 200
 
 
@@ -49,7 +50,7 @@ def findings_of(
             removed.append({**row, "type": "exact", "stage": "exact", "probability": 1.0, "span": whole, "kept_span": whole})
             continue
         at = pair, direction = divmod(reason, 2)
-        row |= {"type": TYPES[verdicts.type[at]], "stage": STAGES[verdicts.stage[at]]}
+        row |= {"type": ALL_TYPES[verdicts.type[at]], "stage": STAGES[verdicts.stage[at]]}
         row |= {"probability": round(float(verdicts.probability[at]), 4), "span": in_chars(texts[record], *verdicts.core[at])}
         removed.append({**row, "kept_span": in_chars(texts[keeper], *verdicts.core[pair, 1 - direction])})
 
@@ -59,10 +60,18 @@ def findings_of(
         row = {"id": who[a][0], "other_id": who[b][0], "location": who[a][1], "other_location": who[b][1]}
         row |= {
             "probability": round(float(verdicts.probability[pair].max()), 4),
-            "kept_because": GUARDS[verdicts.guard[pair, 0]] or "doubt",
+            "kept_because": _why_both_stay(verdicts, pair, settings),
         }
         similar.append({**row, "differences": differences(verdicts.differences[pair, 0], texts[a], texts[b])})
     return Findings(removed, similar, *_fragments(outcome, who, texts, fields, settings))
+
+
+def _why_both_stay(verdicts: Verdicts, pair: int, settings: Settings) -> str:
+    if verdicts.removable[pair, 1] and not verdicts.removable[pair, 0]:
+        return "contains the other"  # Which is protected, or is needed as a keeper.
+    if verdicts.probability[pair].max() >= settings.threshold:
+        return "settings"
+    return GUARDS[verdicts.guard[pair, 0]] or "doubt"
 
 
 def in_chars(text: bytes, start: int, end: int) -> list[int]:
@@ -100,23 +109,29 @@ def _fragments(
     return fragments, changes
 
 
-def summary_of(
-    outcome: Outcome, findings: Findings, rejected: int, funnel: dict[str, Flow], settings: Settings, weights: str
-) -> Row:
-    kept = outcome.kept
+def summary_of(outcome: Outcome, findings: Findings, records: int, rejected: int, funnel: dict[str, Flow], settings: Settings, weights: str) -> Row:
+    """The first `records` of the corpus are the input."""
+    kept, sizes = outcome.kept[:records], outcome.blocked.decider.sizes[:records]
     return {
-        "read": len(kept) + rejected,
+        "read": records + rejected,
         "kept": int(kept.sum()),
         "removed": len(findings.removed),
         "rejected": rejected,
         "removed_by_type": dict(sorted(Counter(row["type"] for row in findings.removed).items())),
-        "bytes_read": int(outcome.sizes.sum()),
-        "bytes_removed": int(outcome.sizes[~kept].sum()),
+        "bytes_read": int(sizes.sum()),
+        "bytes_removed": int(sizes[~kept].sum()),
         "similar_pairs": len(findings.similar),
         "fragments": len(findings.fragments),
         "records_cut": len(findings.changes),
         **outcome.counts,
         "stages": {name: {**asdict(flow), "seconds": round(flow.seconds, 3)} for name, flow in funnel.items()},
+        "gate": _gate_by_type(outcome.verdicts),
         "settings": asdict(settings),
         "weights": weights,
     }
+
+
+def _gate_by_type(verdicts: Verdicts) -> dict[str, dict[str, float]]:
+    """The mean weight of MGFN's branches, over the duplicates that it found."""
+    gates = {name: verdicts.gate[verdicts.gate.any(2) & verdicts.removable & (verdicts.type == at)] for at, name in enumerate(ALL_TYPES)}
+    return {name: dict(zip(BRANCHES, gate.mean(0, float).round(3).tolist(), strict=True)) for name, gate in gates.items() if len(gate)}

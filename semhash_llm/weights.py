@@ -34,6 +34,12 @@ class Weights:
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = Path(folder or RELEASED)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Weights) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(**{name: tensor.numpy().copy() for name, tensor in self._read("lexicon")[1].items()})

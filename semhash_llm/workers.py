@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,6 +47,8 @@ class Workers:
         torch.set_num_threads(self._torch_threads)
 
     def map(self, function: Callable[[Any], T], batches: Iterable[Any]) -> list[T]:
+        if isinstance(batches, Sized) and len(batches) == 1:  # Starting a thread would cost more than a small job does.
+            return list(map(function, batches))
         futures = [self._pool.submit(function, batch) for batch in batches]
         shown = tqdm(futures, self._label, leave=False, unit="batch", delay=0.5, disable=None) if self.progress else futures
         return [future.result() for future in shown]

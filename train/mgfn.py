@@ -8,7 +8,7 @@ from omegaconf import DictConfig
 from torch import Tensor
 
 from data.pairs import DISTINCT, Labelled, Pairs, make_pairs
-from models.verifiers import Verifier, calibrate, calibration_error
+from models.verifiers import Verifier, calibrate, calibration_error, reliability
 from semhash_llm.pairs.evidence import N_FEATURES
 from semhash_llm.settings import TYPES, Settings
 from semhash_llm.stages.decide import is_unsure
@@ -49,6 +49,13 @@ def comparison(pairs: Labelled, predicted: dict[str, Tensor], branches: list[str
     return {f"mgfn/passed_on/{name}": value for name, value in results.items()}
 
 
+def cascade_calibration(pairs: Labelled, mgfn_logits: Tensor) -> dict[str, Any]:
+    """Of the probability that users see. A guard's 0 is a rule and not an estimate, so those pairs are left out."""
+    logits = pairs.inputs.triage.masked_scatter(passed_on(pairs), mgfn_logits)[~pairs.guarded]
+    outcomes = logits.sigmoid(), pairs.type[~pairs.guarded] != DISTINCT
+    return {"cascade/calibration_error": calibration_error(*outcomes), "cascade/reliability": reliability(*outcomes)}
+
+
 def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     corpus, spec = build(config.data), config.pairs
     splits = {split: make_pairs(corpus, base, split, count, spec.families, spec.seed) for split, count in spec.corpora.items()}
@@ -58,8 +65,7 @@ def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     run.fit(triage, Pairs(splits, config.triage.batch_size), "triage", config.triage.epochs)
     dev = splits["dev"].rows(~splits["dev"].guarded)
     calibrate(triage.triage.calibration, predict(triage, dev)["logit"], dev.type != DISTINCT)
-    for pairs in splits.values():
-        pairs.inputs.triage.copy_(predict(triage, pairs)["logit"])
+    splits = {name: pairs._replace(inputs=pairs.inputs._replace(triage=predict(triage, pairs)["logit"])) for name, pairs in splits.items()}
 
     mgfn = build(config.mgfn.model, mgfn=build(config.mgfn.network, features=N_FEATURES))
     mgfn.mgfn.standardise.load_state_dict(triage.triage.standardise.state_dict())
@@ -68,7 +74,9 @@ def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     dev, test = (splits[split].rows(passed_on(splits[split])) for split in ("dev", "test"))
     if len(dev.type) and len(test.type):
         calibrate(mgfn.mgfn.calibration, predict(mgfn, dev)["logit"], dev.type != DISTINCT)
-        run.log(comparison(test, predict(mgfn, test), list(mgfn.mgfn.branches)))
+        predicted = predict(mgfn, test)
+        run.log(comparison(test, predicted, list(mgfn.mgfn.branches)))
+        run.log(cascade_calibration(splits["test"], predicted["logit"]))
     return run.export(base, triage=triage.triage, mgfn=mgfn.mgfn)
 
 

@@ -53,7 +53,11 @@ class Run:
 
     def log(self, metrics: dict[str, Any]) -> None:
         self.results.update(metrics)
-        self.logger.log_metrics(metrics)
+        self.logger.log_metrics({name: value for name, value in metrics.items() if not isinstance(value, list | None)})
+
+    def log_table(self, name: str, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            self.logger.log_table(f"{name}_table", list(rows[0]), [list(row.values()) for row in rows])
 
     def export(self, base: Weights, **parts: Any) -> Weights:
         self.results["weights"] = str(self.folder / "weights")
@@ -64,10 +68,10 @@ class Run:
 def started(config: DictConfig, job: str) -> Iterator[Run]:
     L.seed_everything(config.seed, verbose=False)
     warnings.filterwarnings(
-        "ignore", ".*(does not have many workers|smaller than the logging interval|exists and is not empty).*"
+        "ignore", ".*(does not have many workers|smaller than the logging interval|exists and is not empty|LeafSpec).*"
     )
-    for client in ("httpx", "httpx2"):  # Hydra's log level would show each request for a model file.
-        logging.getLogger(client).setLevel(logging.WARNING)
+    for chatty in ("httpx", "httpx2", "faiss", "lightning.pytorch.utilities.rank_zero"):  # Hydra's log level would show it all.
+        logging.getLogger(chatty).setLevel(logging.WARNING)
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir)
     sweep = Path(hydra.sweep.dir).name if hydra.mode is not None and hydra.mode.name == "MULTIRUN" else None
@@ -87,7 +91,7 @@ def started(config: DictConfig, job: str) -> Iterator[Run]:
         yield run
         # An offline W&B folder holds no readable summary.
         (folder / "results.json").write_text(json.dumps(run.results, indent=2) + "\n")
-        print(json.dumps({key: value for key, value in run.results.items() if "/train/" not in key}, indent=2))
+        print(json.dumps({key: value for key, value in run.results.items() if "/train/" not in key and not isinstance(value, list)}, indent=2))
     except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None

@@ -3,4 +3,3 @@ source: null  # A corpus folder, a JSON Lines or Parquet file (or a folder of th
 text_field: text
 subset: null  # The configuration of a Hugging Face data set.
 max_records: 200000  # Per file or stream.
-only: ""  # Use only the documents of files whose name contains this.

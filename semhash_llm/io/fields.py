@@ -1,16 +1,20 @@
 """A record's text fields as one text, and back."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from semhash_llm.arrays import binary_array, bytes_of, strings_to_arrow
 from semhash_llm.errors import UsageError
+from semhash_llm.text.fold import FIELD_MARK
 
-# The record separator is a token, so ("ab", "c") differs from ("a", "bc").
-SEPARATOR = "\n\x1e\n"
+# The mark is a token, so ("ab", "c") differs from ("a", "bc").
+SEPARATOR = f"\n{chr(FIELD_MARK)}\n"
+MISSING: Any = object()
 
 
 @dataclass(frozen=True)
@@ -22,23 +26,46 @@ class Fields:
     def of(cls, text_field: str | Sequence[str], id_field: str) -> "Fields":
         return cls((text_field,) if isinstance(text_field, str) else tuple(dict.fromkeys(text_field)), id_field)
 
-    def join_values(self, values: Sequence[object]) -> str:
-        for name, value in zip(self.text, values, strict=True):
-            if not isinstance(value, str | None):
-                raise TypeError(f"the field {name!r} holds {type(value).__name__}, not text")
-        return SEPARATOR.join(str(value or "") for value in values)
+    def text_of(self, record: Mapping[str, Any]) -> str:
+        return SEPARATOR.join(as_text(lookup(record, name)) for name in self.text)
 
     def join_columns(self, columns: Sequence[pa.ChunkedArray]) -> pa.Array:
-        arrays = [column.cast(pa.large_binary()).combine_chunks() for column in columns]
+        arrays = [_as_texts(column) for column in columns]
         if len(arrays) == 1 and not arrays[0].null_count:
             return arrays[0]
-        joined = pc.binary_join_element_wise(*arrays, strings_to_arrow([SEPARATOR])[0], null_handling="replace")
-        data, offsets = bytes_of(joined)
+        data, offsets = bytes_of(pc.binary_join_element_wise(*arrays, strings_to_arrow([SEPARATOR])[0], null_handling="replace"))
         return binary_array(data.data, offsets)
 
-    def split(self, text: str) -> list[str]:
-        return text.split(SEPARATOR) if len(self.text) > 1 else [text]
 
-    def missing(self, name: str, where: str, found: Sequence[str]) -> UsageError:
-        listed = ", ".join(map(repr, found)) or "none"
-        return UsageError(f"{where} has no field {name!r}. Its fields are: {listed}. Name the right one with --text-field.")
+def missing_field(name: str, where: str, found: Sequence[str], cure: str = "Name the right one with --text-field.") -> UsageError:
+    return UsageError(f"{where} has no field {name!r}. Its fields are: {', '.join(map(repr, found)) or 'none'}. {cure}")
+
+
+def lookup(record: Any, name: str, default: Any = None) -> Any:
+    """`meta.title` is the field of that very name if there is one, or else `title` inside `meta`."""
+    if not isinstance(record, Mapping):
+        return default
+    outer, dot, inner = name.partition(".")
+    return record[name] if name in record else lookup(record.get(outer), inner, default) if dot else default
+
+
+def replaced(record: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    outer, dot, inner = name.partition(".")
+    return {**record, name: value} if name in record or not dot else {**record, outer: replaced(record[outer], inner, value)}
+
+
+def as_text(value: Any) -> str:
+    """Every value inside a list or an object is compared as a field of its own. So in a chat, roles and tool calls count."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Mapping):
+        value = [value[key] for key in sorted(value, key=str)]
+    if isinstance(value, list | tuple):
+        return "".join(as_text(item).removesuffix(SEPARATOR) + SEPARATOR for item in value if item is not None)
+    return "" if value is None else hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else str(value)
+
+
+def _as_texts(column: pa.ChunkedArray) -> pa.Array:
+    if column.type in (pa.string(), pa.large_string(), pa.string_view()):
+        return column.cast(pa.large_binary()).combine_chunks()
+    return strings_to_arrow([as_text(value) for value in column.to_pylist()])

@@ -4,21 +4,18 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from semhash_llm.arrays import Array, strings_to_arrow
+from semhash_llm.arrays import Array, strings_to_arrow, to_arrow
 from semhash_llm.errors import UsageError
-from semhash_llm.io.fields import Fields
-
-Changes = dict[int, dict[str, str]]
+from semhash_llm.io.fields import MISSING, Fields, lookup, missing_field, replaced
+from semhash_llm.io.records import Selection
 
 
 def records_of(data: Any, fields: Fields) -> "Items | Columns":
     if isinstance(data, str | bytes | os.PathLike | Mapping):
-        raise UsageError(
-            f"dedup() takes many records, not one {type(data).__name__}. Pass a list, or use dedup_files() for files."
-        )
+        raise UsageError(f"Many records are needed, not one {type(data).__name__}. Pass a list, or use dedup_files() for files.")
     if isinstance(data, pa.Table):
         return Columns(data, fields)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
@@ -31,112 +28,129 @@ def records_of(data: Any, fields: Fields) -> "Items | Columns":
 
 
 class Items:
-    """Strings or dicts. A record without an id is known by its position."""
+    """Strings or dicts."""
 
     def __init__(self, items: list[Any], fields: Fields) -> None:
         self.items, self.fields = items, fields
-        dicts = [item for item in items if not isinstance(item, str | None) and isinstance(item, Mapping)]
+        dicts = [item for item in items if not isinstance(item, str | None)]
+        if odd := [item for item in dicts if not isinstance(item, Mapping)]:
+            raise UsageError(f"A record is {type(odd[0]).__name__}. Pass strings or dicts.")
         for name in fields.text:
-            if dicts and not any(name in item for item in dicts):
-                raise fields.missing(name, "The input", list(dicts[0]))
-        self.texts = strings_to_arrow(
-            [item if isinstance(item, str) else self._text(row, item) for row, item in enumerate(items)]
-        )
+            if dicts and all(lookup(item, name, MISSING) is MISSING for item in dicts):
+                raise missing_field(name, "The input", list(dicts[0]))
+        self.texts = strings_to_arrow([item if isinstance(item, str) else fields.text_of(item) for item in items])
 
-    def _text(self, row: int, item: Any) -> str:
-        if not isinstance(item, Mapping | None):
-            raise UsageError(f"Record {row} is {type(item).__name__}. Pass strings or dicts.")
-        try:
-            return self.fields.join_values([(item or {}).get(name) for name in self.fields.text])
-        except TypeError as error:
-            raise UsageError(f"In record {row}, {error}. Convert it, or name another text_field.") from error
+    def values(self, name: str, rows: Array) -> list[Any]:
+        return [lookup(self.items[row], name) for row in rows.tolist()]
 
-    def identify(self, records: Array) -> list[tuple[Any, dict[str, Any]]]:
-        items = ((row, self.items[row]) for row in records.tolist())
-        return [(item.get(self.fields.id, row) if isinstance(item, Mapping) else row, {"row": row}) for row, item in items]
+    def select(self, selection: Selection) -> Any:
+        items = [self.items[row] for row in selection.rows.tolist()]
+        if not selection.changes and not selection.added:
+            return items
+        return [self._updated(item, update, bool(selection.added)) for item, update in zip(items, selection.updates(), strict=True)]
 
-    def select(self, rows: Array, changes: Changes) -> Any:
-        return [self._changed(self.items[row], changes[row]) if row in changes else self.items[row] for row in rows.tolist()]
-
-    def _changed(self, item: Any, values: dict[str, str]) -> Any:
-        return values[self.fields.text[0]] if isinstance(item, str) else {**item, **values}
+    def _updated(self, item: Any, update: dict[str, Any], annotated: bool) -> Any:
+        if not isinstance(item, Mapping):
+            if not annotated:
+                return update.get(self.fields.text[0], item)
+            item = {self.fields.text[0]: item}
+        for name, value in update.items():
+            item = replaced(item, name, value)
+        return item
 
 
 class Columns:
     """An Arrow table. Subclasses say how other tables give a column, pick rows and take a new column."""
 
-    def __init__(self, table: Any, fields: Fields) -> None:
-        self.table, self.fields = table, fields
+    def __init__(self, table: Any, fields: Fields, where: str = "The table") -> None:
+        self.table = table
         self.names = list(table.column_names if hasattr(table, "column_names") else table.columns)
-        columns = []
-        for name in fields.text:
-            if name not in self.names:
-                raise fields.missing(name, "The table", self.names)
-            try:
-                column = self.column(name)
-            except pa.ArrowException as error:
-                raise UsageError(f"The column {name!r} holds more than text ({error}). Convert it to strings.") from error
-            kind = getattr(column.type, "value_type", None) if pa.types.is_dictionary(column.type) else column.type
-            if kind not in (pa.string(), pa.large_string(), pa.string_view()) and column.null_count < len(column):
-                raise UsageError(f"The column {name!r} holds {column.type}, not text. Convert it, or name another text_field.")
-            columns.append(column.cast(pa.large_string()))
+        columns = [self._field(name) for name in fields.text]
+        for name, column in zip(fields.text, columns, strict=True):
+            if column is None:
+                raise missing_field(name, where, self.names)
         self.texts = fields.join_columns(columns)
 
-    def identify(self, records: Array) -> list[tuple[Any, dict[str, Any]]]:
-        ids = self.ids(records) if self.fields.id in self.names else records.tolist()
-        return [(own_id, {"row": row}) for own_id, row in zip(ids, records.tolist(), strict=True)]
+    def values(self, name: str, rows: Array) -> list[Any]:
+        column = self._field(name)
+        return [None] * len(rows) if column is None else list(_takeable(column).take(to_arrow(rows)).to_pylist())
 
-    def select(self, rows: Array, changes: Changes) -> Any:
-        kept = self.take(rows)
-        for name in {name for values in changes.values() for name in values}:
-            texts = zip(rows.tolist(), self.column(name).take(rows).to_pylist(), strict=True)
-            kept = self.replace(kept, name, [changes.get(row, {}).get(name, text) for row, text in texts])
-        return kept
+    def select(self, selection: Selection) -> Any:
+        table, updates = self.take(selection.rows), selection.updates() if selection.changes else []
+        for name in sorted({name for update in selection.changes.values() for name in update}):
+            outer = name if name in self.names else name.partition(".")[0]
+            cells = zip(self.column(table, outer).to_pylist(), updates, strict=True)
+            new = [replaced({outer: cell}, name, update[name])[outer] if name in update else cell for cell, update in cells]
+            table = self.with_column(table, outer, pa.array(new, self.column(self.table, outer).type))
+        for name, values in selection.added.items():
+            table = self.with_column(table, name, pa.array(values))
+        return table
 
-    def ids(self, records: Array) -> list[Any]:
-        return list(self.column(self.fields.id).take(records).to_pylist())
+    def _field(self, name: str) -> pa.ChunkedArray | None:
+        outer, *inner = [name] if name in self.names else name.split(".")
+        try:
+            column = self.column(self.table, outer) if outer in self.names else None
+        except (pa.ArrowException, KeyError) as error:
+            raise UsageError(f"The column {outer!r} is there twice, or mixes types ({error}). Make it one column of one type.") from error
+        for part in inner:
+            nested = column is not None and pa.types.is_struct(column.type) and column.type.get_field_index(part) >= 0
+            column = pc.struct_field(column, part) if nested else None
+        return column
 
-    def column(self, name: str) -> pa.ChunkedArray:
-        return self.table[name]
+    def column(self, table: Any, name: str) -> pa.ChunkedArray:
+        return table[name]
 
     def take(self, rows: Array) -> Any:
-        return self.table.take(rows)
+        columns = [_takeable(column).take(to_arrow(rows)).cast(column.type) for column in self.table.columns]
+        return pa.Table.from_arrays(columns, schema=self.table.schema)
 
-    def replace(self, table: Any, name: str, texts: list[str]) -> Any:
-        return table.set_column(self.names.index(name), table.field(name), pa.array(texts, table.field(name).type))
+    def with_column(self, table: Any, name: str, values: pa.Array) -> Any:
+        return table.set_column(self.names.index(name), table.field(name), values) if name in self.names else table.append_column(name, values)
+
+
+def _takeable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`take` joins the chunks first, which overflows a string column's 32-bit offsets at 2 GB; and it lacks views."""
+    return column.cast(pa.large_string()) if column.type in (pa.string(), pa.string_view()) else column
 
 
 class PandasColumns(Columns):
-    def ids(self, records: Array) -> list[Any]:
-        return list(self.table[self.fields.id].iloc[records].tolist())  # They may be of mixed types, which Arrow cannot hold.
+    def values(self, name: str, rows: Array) -> list[Any]:
+        if name in self.names and self.table[name].dtype == object:  # Ids may be of mixed types, which Arrow cannot hold.
+            return list(self.table[name].iloc[rows])
+        return super().values(name, rows)
 
-    def column(self, name: str) -> pa.ChunkedArray:
-        return pa.Table.from_pandas(self.table[[name]], preserve_index=False).column(0)
+    def column(self, table: Any, name: str) -> pa.ChunkedArray:
+        return pa.Table.from_pandas(table[[name]], preserve_index=False).column(0)
 
     def take(self, rows: Array) -> Any:
         return self.table.iloc[rows]
 
-    def replace(self, table: Any, name: str, texts: list[str]) -> Any:
-        return table.assign(**{name: np.array(texts, object)}).astype({name: table[name].dtype.name})
+    def with_column(self, table: Any, name: str, values: pa.Array) -> Any:
+        new = table.assign(**{name: values.to_pylist()})
+        return new.astype({name: table[name].dtype.name}) if name in self.names else new
 
 
 class PolarsColumns(Columns):
-    def column(self, name: str) -> pa.ChunkedArray:
-        return self.table.select(name).to_arrow().column(0)
+    def column(self, table: Any, name: str) -> pa.ChunkedArray:
+        return table.select(name).to_arrow().column(0)
 
     def take(self, rows: Array) -> Any:
         return self.table[rows]
 
-    def replace(self, table: Any, name: str, texts: list[str]) -> Any:
-        return table.with_columns(type(table[name])(name, texts, table[name].dtype))
+    def with_column(self, table: Any, name: str, values: pa.Array) -> Any:
+        return table.with_columns(type(table.to_series())(name, values))
 
 
 class DatasetColumns(Columns):
-    def column(self, name: str) -> pa.ChunkedArray:
-        return self.table.select_columns(name).with_format("arrow")[:].column(0)
+    def column(self, table: Any, name: str) -> pa.ChunkedArray:
+        return table.select_columns(name).with_format("arrow")[:].column(0)
 
     def take(self, rows: Array) -> Any:
         return self.table.select(rows)
 
-    def replace(self, table: Any, name: str, texts: list[str]) -> Any:
-        return table.remove_columns(name).add_column(name, texts, feature=table.features[name]).select_columns(self.names)
+    def with_column(self, table: Any, name: str, values: pa.Array) -> Any:
+        if name not in self.names:
+            return table.add_column(name, values)
+        # The new column goes in first: a data set with no columns has no rows.
+        both = table.rename_column(name, "\0old").add_column(name, values, feature=table.features[name])
+        return both.select_columns(table.column_names)

@@ -8,16 +8,23 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from semhash_llm.errors import UsageError
+from semhash_llm.io.formats.base import write_chunks
+from semhash_llm.io.json_text import json_line
+from semhash_llm.io.locations import Location
+from semhash_llm.io.records import Row
 
-OUR_FILES = {"kept", "removed.jsonl", "similar.jsonl", "rejected.jsonl", "fragments.jsonl", "summary.json"}
+OUR_FILES = {"kept", "removed.jsonl", "similar.jsonl", "rejected.jsonl", "fragments.jsonl", "report.html", "summary.json"}
 
 
 @contextmanager
-def staged(output: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Path]:
+def staged(output: Path, inputs: Sequence[Location], overwrite: bool, index: str | Path | None = None) -> Iterator[Path]:
     """Check the destination before any work is done, and give a folder beside it that takes its place at the end."""
+    if ":/" in output.as_posix()[2:]:
+        raise UsageError("The output must be a local folder. Name one, and upload it afterwards.")
     target = output.resolve()
-    if any(target == path.resolve() or target in path.resolve().parents for path in inputs):
-        raise UsageError(f"The output {output} holds an input, and inputs are never overwritten. Choose another folder.")
+    paths = [Path(location.path) for location in inputs if not location.filesystem or "file" in location.filesystem.protocol]
+    if any(path.resolve().is_relative_to(target) for path in paths + ([Path(index)] if index else [])):
+        raise UsageError(f"The output {output} holds an input or the index, which are never overwritten. Choose another folder.")
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         if target.exists() and (present := set(os.listdir(target))):
@@ -36,6 +43,11 @@ def staged(output: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Pa
         ) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_results(folder: Path, **files: list[Row]) -> None:
+    for name, rows in files.items():
+        write_chunks(folder / f"{name}.jsonl", [b"".join(map(json_line, rows))])
 
 
 def _publish(draft: Path, target: Path) -> None:

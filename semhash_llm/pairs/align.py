@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from semhash_llm.arrays import ODD, Array, kernel, u64
+from semhash_llm.arrays import ODD, Array, inner_kernel, kernel, u64
 
 UNMATCHED = -1
 SEED_TOKENS, SEED_TRIES = 3, 12
 # Long runs are matched first, so that a stock phrase cannot take tokens from the passage that they belong to.
 LONG_RUN, SHORT_RUN = 60, 20
-MAX_GAP_CELLS, OPEN_GAP_TOKENS = 40_000, 64
+MAX_GAP_CELLS, OPEN_GAP_TOKENS = 24_000, 48
 
 
-@kernel
+@inner_kernel
 def phrase_at(hashes: Array, at: int) -> np.uint64:
     """A hash of SEED_TOKENS tokens. Its high bits are the good ones."""
     first = u64(at)
@@ -24,18 +24,18 @@ def align(x: Array, x_size: Array, y: Array) -> tuple[Array, Array, Array]:
     in_y, in_x = np.full(len(x), UNMATCHED, np.int32), np.full(len(y), UNMATCHED, np.int32)
     _match_runs(x, x_size, y, in_y, in_x)
     in_run = in_y >= 0
-    start = 0
+    start, scratch = 0, np.empty(3 * MAX_GAP_CELLS, np.int16)
     while start < len(x):
         stop = start
         while stop < len(x) and in_y[stop] < 0:
             stop += 1
         if stop > start:
-            _match_gap(x, y, in_y, in_x, start, stop)
+            _match_gap(x, y, in_y, in_x, start, stop, scratch)
         start = stop + 1
     return in_y, in_x, in_run
 
 
-@kernel
+@inner_kernel
 def facing(partner: Array, back: Array, start: int, stop: int, limit: int) -> tuple[int, int, int, int]:
     """The other text's unmatched runs that face our unmatched [start, stop): one after our left neighbour's partner and one
     before our right neighbour's, of at most `limit` tokens each. They are the same run if the gap is closed."""
@@ -88,48 +88,48 @@ def _match_runs(x: Array, x_size: Array, y: Array, in_y: Array, in_x: Array) -> 
             diagonal, i = best - i, i + best_length
 
 
-@kernel
-def _match_gap(x: Array, y: Array, in_y: Array, in_x: Array, start: int, stop: int) -> None:
+@inner_kernel
+def _match_gap(x: Array, y: Array, in_y: Array, in_x: Array, start: int, stop: int, scratch: Array) -> None:
     low, after, before, high = facing(in_y, in_x, start, stop, MAX_GAP_CELLS // max(stop - start, 100))
     at_edge = (start == 0) != (stop == len(x))
     # At the edge of an excerpt or a template, the other text goes on with something unrelated.
     if after == high and before == low and not (at_edge and max(stop - start, high - low) > OPEN_GAP_TOKENS):
-        _extend(x, y, in_y, in_x, start, stop - start, low, high - low, 1, 0)
+        _extend(x, y, in_y, in_x, scratch, start, stop - start, low, high - low, 1, 0)
         return
     if start > 0:
-        _extend(x, y, in_y, in_x, start, min(stop - start, OPEN_GAP_TOKENS), low, min(after - low, OPEN_GAP_TOKENS), 1, 3)
+        _extend(x, y, in_y, in_x, scratch, start, min(stop - start, OPEN_GAP_TOKENS), low, min(after - low, OPEN_GAP_TOKENS), 1, 3)
     if stop < len(x):
         free = 0
         while free < min(stop - start, OPEN_GAP_TOKENS) and in_y[stop - 1 - free] < 0:
             free += 1
         _, _, before, high = facing(in_y, in_x, stop, stop, OPEN_GAP_TOKENS)
-        _extend(x, y, in_y, in_x, stop - 1, free, high - 1, high - before, -1, 3)
+        _extend(x, y, in_y, in_x, scratch, stop - 1, free, high - 1, high - before, -1, 3)
 
 
-@kernel
-def _extend(x: Array, y: Array, in_y: Array, in_x: Array, i: int, rows: int, j: int, columns: int, step: int, skip: int) -> None:
+@inner_kernel
+def _extend(x: Array, y: Array, in_y: Array, in_x: Array, score: Array, i: int, rows: int, j: int, columns: int, step: int, skip: int) -> None:
     """Match tokens in order from (i, j) on, for as far as that pays: a match earns 10, and a skipped token costs `skip`."""
     if rows == 0 or columns == 0:
         return
-    score = np.empty((rows + 1, columns + 1), np.int32)
-    for c in range(columns + 1):
-        score[0, c] = -skip * c
+    width = columns + 1  # `score` holds the table row after row.
+    for c in range(width):
+        score[c] = -skip * c
     best, row, column = 0, 0, 0
     for r in range(1, rows + 1):
-        token, value = x[i + (r - 1) * step], -skip * r
-        score[r, 0] = value
-        for c in range(1, columns + 1):
-            value = max(value, score[u64(r - 1), u64(c)]) - skip
+        token, value, here, above = x[i + (r - 1) * step], -skip * r, u64(r * width), u64((r - 1) * width)
+        score[here] = value
+        for c in range(1, width):
+            value = max(value, score[above + u64(c)]) - skip
             if token == y[u64(j + (c - 1) * step)]:
-                value = max(value, score[r - 1, c - 1] + 10)
+                value = max(value, score[above + u64(c - 1)] + 10)
                 if value > best:
                     best, row, column = value, r, c
-            score[u64(r), u64(c)] = value
+            score[here + u64(c)] = value
     while row > 0 and column > 0:
-        a, b = i + (row - 1) * step, j + (column - 1) * step
-        if x[a] == y[b] and score[row, column] == score[row - 1, column - 1] + 10:
+        a, b, cell = i + (row - 1) * step, j + (column - 1) * step, row * width + column
+        if x[a] == y[b] and score[cell] == score[cell - width - 1] + 10:
             in_y[a], in_x[b], row, column = b, a, row - 1, column - 1
-        elif score[row, column] == score[row - 1, column] - skip:
+        elif score[cell] == score[cell - width] - skip:
             row -= 1
         else:
             column -= 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel
+from semhash_llm.arrays import Array, inner_kernel, kernel
 from semhash_llm.pairs.align import facing
 from semhash_llm.pairs.side import Side
 from semhash_llm.pairs.vocabulary import NEGATION, NUMERAL, PLAIN
@@ -10,21 +10,26 @@ from semhash_llm.text.lexicon import MAX_LEVEL
 from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_STOP, CAPITAL, IDEOGRAPH, KIND, NUMBER, SHOUTED, SYMBOL, WORD
 
 FACT_EDITS = ("figure_changed", "negated", "figure_added", "symbol_changed", "name_changed", "word_changed", "displaced")
-DAMAGE_EDITS = ("respaced", "misspelt", "garbled", "repeated", "swapped", "added", "dropped", "reworded")
+DAMAGE_EDITS = ("respaced", "misspelt", "misheard", "garbled", "repeated", "swapped", "added", "dropped", "reworded")
 EDITS = (*FACT_EDITS, *DAMAGE_EDITS, "passage_added", "passage_dropped", "passage_changed")
 FIGURE_CHANGED, NEGATED, FIGURE_ADDED, SYMBOL_CHANGED, NAME_CHANGED, WORD_CHANGED, DISPLACED = range(7)
-RESPACED, MISSPELT, GARBLED, REPEATED, SWAPPED, ADDED, DROPPED, REWORDED = range(7, 15)
-PASSAGE_ADDED, PASSAGE_DROPPED, PASSAGE_CHANGED = range(15, 18)
+RESPACED, MISSPELT, MISHEARD, GARBLED, REPEATED, SWAPPED, ADDED, DROPPED, REWORDED = range(7, 16)
+PASSAGE_ADDED, PASSAGE_DROPPED, PASSAGE_CHANGED = range(16, 19)
 
 # An edit is a row: our run of tokens, the other text's, its kind, how alike they are spelt (in percent), and how
 # familiar each run is (its lowest lexicon level).
 START, STOP, OTHER_START, OTHER_STOP, EDIT_KIND, LIKENESS, FLUENCY, OTHER_FLUENCY = range(8)
-PHRASE_TOKENS, WORD_TOKENS, SPELLING_CHARS = 12, 3, 96
-# A form is taken for a typo if it is rarer than Zipf 3.5 and over fifty times rarer than what stands opposite.
-TYPO_LEVEL, TYPO_LEVEL_GAP = 14, 7
+PHRASE_TOKENS, WORD_TOKENS, SPELLING_CHARS = 12, 3, 64
+# A form is taken for a typo if it is rarer than Zipf 3 and over fifty times rarer than what stands opposite.
+TYPO_LEVEL, TYPO_LEVEL_GAP = 12, 7
+# Ideographs are taken for a slip if they fit their neighbours this much worse than what stands opposite.
+SLIP_LEVEL_GAP = 3
+GRAMMAR_LEVEL = 25
+# At the start of a sentence, a capital marks a name only in a word rarer than Zipf 3.5.
+NAME_LEVEL = 14
 
 
-@kernel
+@inner_kernel
 def role_of(shape: int, token: int, roles: Array) -> int:
     if shape & KIND == NUMBER:
         return NUMERAL
@@ -35,10 +40,16 @@ def role_of(shape: int, token: int, roles: Array) -> int:
     return roles[1, low] if roles[0, low] == token else PLAIN
 
 
+@inner_kernel
+def is_name(shape: int, level: int) -> bool:
+    return shape & (CAPITAL | SHOUTED) == CAPITAL and (level < NAME_LEVEL or not shape & (AFTER_STOP | AFTER_NEWLINE))
+
+
 @kernel
-def find_edits(own: Side, other: Side, roles: Array) -> Array:
+def find_edits(own: Side, other: Side, roles: Array, sounds: Array) -> Array:
     partner, back, n = own.partner, other.partner, len(own.partner)
     edits, count, start = np.empty((n + 1, 8), np.int32), 0, 0
+    table = np.empty((SPELLING_CHARS + 1, SPELLING_CHARS + 1), np.int8)
     while start <= n:
         if 0 < start < n and partner[start] == partner[start - 1] + 1:
             start += 1
@@ -56,38 +67,40 @@ def find_edits(own: Side, other: Side, roles: Array) -> Array:
                 low = before if high - before <= WORD_TOKENS else max(before, high - (stop - start))
         if stop > start or high > low:
             edits[count, START], edits[count, STOP], edits[count, OTHER_START], edits[count, OTHER_STOP] = start, stop, low, high
-            _classify(own, other, roles, edits[count])
+            _classify(own, other, roles, sounds, table, edits[count])
             count += 1
         start = stop + 1
     return edits[:count]
 
 
-@kernel
-def _distance(a: Array, b: Array) -> int:
-    """Edit distance, with a swap of neighbours as one step."""
-    table = np.empty((len(a) + 1, len(b) + 1), np.int32)
-    for i in range(len(a) + 1):
-        for j in range(len(b) + 1):
-            if i == 0 or j == 0:
-                table[i, j] = i + j
-                continue
-            table[i, j] = min(table[i - 1, j] + 1, table[i, j - 1] + 1, table[i - 1, j - 1] + (a[i - 1] != b[j - 1]))
-            if i > 1 and j > 1 and a[i - 1] == b[j - 2] and a[i - 2] == b[j - 1]:
-                table[i, j] = min(table[i, j], table[i - 2, j - 2] + 1)
+@inner_kernel
+def _distance(a: Array, b: Array, sounds: Array, table: Array) -> int:
+    """Edit distance, with a swap of neighbours as one step. Ideographs that sound alike are equal."""
+    for j in range(len(b) + 1):
+        table[0, j] = j
+    for i in range(1, len(a) + 1):
+        sound, table[i, 0] = sounds[a[i - 1]], i
+        for j in range(1, len(b) + 1):
+            steps = min(table[i - 1, j] + 1, table[i, j - 1] + 1, table[i - 1, j - 1] + (sound != sounds[b[j - 1]]))
+            swapped = i > 1 and j > 1 and a[i - 1] == b[j - 2] and a[i - 2] == b[j - 1]
+            table[i, j] = min(steps, table[i - 2, j - 2] + 1) if swapped else steps
     return table[len(a), len(b)]
 
 
-@kernel
+@inner_kernel
 def _fluency(side: Side, start: int, stop: int) -> int:
-    lowest = MAX_LEVEL
+    """The level of a run's rarest word, or the mean level of its ideographs."""
+    lowest, total, ideographs = MAX_LEVEL, 0, 0
     # An ideograph's level is that of the pair which it ends, so the one after the run tells how well the run fits in.
     for i in range(start, stop + (stop < len(side.shape) and side.shape[stop] & KIND == IDEOGRAPH)):
-        if side.shape[i] & KIND == WORD or side.shape[i] & KIND == IDEOGRAPH:
+        if side.shape[i] & KIND == WORD:
             lowest = min(lowest, side.level[i])
-    return lowest
+        elif side.shape[i] & KIND == IDEOGRAPH:
+            total, ideographs = total + side.level[i], ideographs + 1
+    return min(lowest, total // ideographs) if ideographs else lowest
 
 
-@kernel
+@inner_kernel
 def _survey(side: Side, start: int, stop: int, opposite: Array, roles: Array) -> tuple[int, int, int, int, int]:
     """In a run: its negations; the figures, symbols and names that the opposite run lacks; and its ideographs."""
     negations, figures, symbols, names, ideographs = 0, 0, 0, 0, 0
@@ -98,12 +111,12 @@ def _survey(side: Side, start: int, stop: int, opposite: Array, roles: Array) ->
         negations += role == NEGATION
         figures += missing and role == NUMERAL
         symbols += missing and shape & KIND == SYMBOL
-        names += missing and shape & (CAPITAL | SHOUTED) == CAPITAL and not shape & (AFTER_STOP | AFTER_NEWLINE)
+        names += missing and is_name(shape, side.level[i])
         ideographs += shape & KIND == IDEOGRAPH
     return negations, figures, symbols, names, ideographs
 
 
-@kernel
+@inner_kernel
 def _is_repeat(hashes: Array, start: int, stop: int) -> bool:
     length, echoes_left, echoes_right = stop - start, start >= stop - start, 2 * stop - start <= len(hashes)
     for i in range(start, stop):
@@ -112,7 +125,7 @@ def _is_repeat(hashes: Array, start: int, stop: int) -> bool:
     return echoes_left or echoes_right
 
 
-@kernel
+@inner_kernel
 def _stands_nearby(side: Side, start: int, stop: int, other: Side, place: int, reach: int) -> bool:
     """Whether every token of the run stands unmatched in the other text, within `reach` of the place."""
     for i in range(start, stop):
@@ -124,7 +137,7 @@ def _stands_nearby(side: Side, start: int, stop: int, other: Side, place: int, r
     return True
 
 
-@kernel
+@inner_kernel
 def _splits_figure(side: Side, start: int, stop: int) -> bool:
     """ "1 5" is not 15, though "40 000" is 40000."""
     splits = False
@@ -133,11 +146,11 @@ def _splits_figure(side: Side, start: int, stop: int) -> bool:
     return splits
 
 
-@kernel
-def _classify(own: Side, other: Side, roles: Array, edit: Array) -> None:
+@inner_kernel
+def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array, edit: Array) -> None:
     start, stop, low, high = np.int64(edit[START]), np.int64(edit[STOP]), np.int64(edit[OTHER_START]), np.int64(edit[OTHER_STOP])
     ours, theirs = stop - start, high - low
-    edit[LIKENESS:] = 0
+    edit[LIKENESS] = edit[FLUENCY] = edit[OTHER_FLUENCY] = 0
     if max(ours, theirs) > PHRASE_TOKENS:
         edit[EDIT_KIND] = PASSAGE_ADDED if theirs <= WORD_TOKENS else PASSAGE_DROPPED if ours <= WORD_TOKENS else PASSAGE_CHANGED
         return
@@ -146,7 +159,7 @@ def _classify(own: Side, other: Side, roles: Array, edit: Array) -> None:
         other.chars[other.char_offsets[low] : other.char_offsets[high]],
     )
     longer = max(len(a), len(b))
-    distance = _distance(a, b) if longer <= SPELLING_CHARS else longer
+    distance = _distance(a, b, sounds, table) if longer <= SPELLING_CHARS else longer
     fluency, other_fluency = _fluency(own, start, stop), _fluency(other, low, high)
     edit[LIKENESS], edit[FLUENCY], edit[OTHER_FLUENCY] = 100 - 100 * distance // max(longer, 1), fluency, other_fluency
     negations, figures, symbols, names, ideographs = _survey(own, start, stop, other.hash[low:high], roles)
@@ -155,21 +168,31 @@ def _classify(own: Side, other: Side, roles: Array, edit: Array) -> None:
     both, unspaced = ours > 0 and theirs > 0, ideographs + other_ideographs > 0
     rarer, commoner = min(fluency, other_fluency), max(fluency, other_fluency)
     one_is_odd = commoner > 0 and (rarer == 0 or (rarer < TYPO_LEVEL and commoner - rarer >= TYPO_LEVEL_GAP))
+    if unspaced:
+        one_is_odd = commoner - rarer >= SLIP_LEVEL_GAP
     alike = both and (max(ours, theirs) <= 2 if unspaced else distance <= max(1, longer // (2 if rarer == 0 else 3)))
     # "moral" and "amoral": a rarer word that is the commoner one with a prefix.
     stem = min(len(a), len(b))
     prefixed = rarer > 0 and 4 <= stem < longer and (len(a) > len(b)) == (fluency < other_fluency)
     for back in range(1, stem + 1):
         prefixed = prefixed and a[-back] == b[-back]
+    # "hut" for "but": one letter away from a word that carries grammar and not meaning.
+    slipped = distance == 1 and not unspaced and commoner >= GRAMMAR_LEVEL and rarer < GRAMMAR_LEVEL - 2
     # "h1m" is three tokens, and no figure.
     misread = alike and not unspaced and ours != theirs and longer > 2 and (figures > 0) != (other_figures > 0)
 
-    if distance == 0 and not _splits_figure(own, start, stop) and not _splits_figure(other, low, high):
+    spelt_the_same = distance == 0
+    for char in range(stem):
+        spelt_the_same = spelt_the_same and a[char] == b[char]
+
+    if spelt_the_same and not _splits_figure(own, start, stop) and not _splits_figure(other, low, high):
         kind = RESPACED
     elif figures and other_figures:
         kind = FIGURE_CHANGED
-    elif negations != other_negations and not (alike and one_is_odd and not unspaced):
+    elif negations != other_negations and not (alike and one_is_odd and ours == theirs and (distance == 0 or not unspaced)):
         kind = NEGATED
+    elif distance == 0 and not spelt_the_same and (one_is_odd or rarer < NAME_LEVEL):
+        kind = MISHEARD
     elif figures and not misread:
         kind = FIGURE_ADDED
     elif (symbols or other_symbols) and ours == symbols and theirs == other_symbols:
@@ -184,7 +207,7 @@ def _classify(own: Side, other: Side, roles: Array, edit: Array) -> None:
             kind = DISPLACED
         else:
             kind = ADDED if ours else DROPPED
-    elif misread or (alike and one_is_odd and not prefixed):
+    elif misread or (alike and not prefixed and (one_is_odd or slipped)):
         kind = MISSPELT
     elif _stands_nearby(own, start, stop, other, low, 40):
         kind = DISPLACED

@@ -90,7 +90,7 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, windows: Wind
             own, other, text = sides[direction], sides[1 - direction], pairs[pair, direction]
             own_anchors = slice(anchors.offsets[text], anchors.offsets[text + 1])
             places, counts = anchors.position[own_anchors] - first[direction], texts.anchor_count[own_anchors]
-            edits = e.find_edits(own, other, texts.roles)
+            edits = e.find_edits(own, other, texts.roles, texts.sounds)
             fates = fates_of(own, other, in_run[direction], edits, places, counts)
             low, high = m.core_of(own, fates)
             if high > low:

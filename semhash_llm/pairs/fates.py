@@ -33,7 +33,7 @@ def fates_of(own: Side, other: Side, in_run: Array, edits: Array, anchor_places:
     hashes, units = own.hash, own.unit
     for edit in edits:
         kind, start, stop = edit[e.EDIT_KIND], edit[e.START], edit[e.STOP]
-        if kind in (e.RESPACED, e.MISSPELT, e.GARBLED, e.REPEATED, e.SWAPPED):
+        if kind in (e.RESPACED, e.MISSPELT, e.MISHEARD, e.GARBLED, e.REPEATED, e.SWAPPED):
             fates[start:stop] = MENDED
             continue
         echoes = 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel
+from semhash_llm.arrays import Array, inner_kernel, kernel
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.fates import COMMON, FATES, MENDED, NEW, RUN, SINGLE
 from semhash_llm.pairs.side import Side
@@ -15,7 +15,7 @@ MASS_NAMES = tuple(f"{zone}_{fate}_{mass}" for zone in ZONES for fate in FATES f
 GAP_NAMES = ("gap_size", "gap_content", "gap_sure", "gap_rare", "gap_new", "inner_lost_size", "longest_run", "order_breaks")
 TRAITS = ("ideographs", "figures", "symbols", "unknown", "capitals", "lines", "stops", "quoted", "brackets_changed")
 LOSS_NAMES = tuple(f"{zone}_new_{what}" for zone in ("core", "edge") for what in ("figures", "names", "negations"))
-TOKEN_NAMES = ("tokens", *TRAITS, *LOSS_NAMES)
+TOKEN_NAMES = ("tokens", *TRAITS, *LOSS_NAMES, "lost_subject", "lost_name")
 EDIT_NAMES = tuple(f"{edit}_{how}" for edit in e.EDITS for how in ("count", "content", "isolated"))
 EXTREME_NAMES = (
     "both_fluent",
@@ -29,13 +29,14 @@ EXTREME_NAMES = (
 )
 ANCHOR_NAMES = tuple(f"{where}_anchors_{least}" for where in ("matched", "lost") for least in (1, 2, 3, 5, 12))
 SUM_NAMES = (*MASS_NAMES, *GAP_NAMES, *TOKEN_NAMES, *EDIT_NAMES, *EXTREME_NAMES, *ANCHOR_NAMES)
+SUBJECT_LEVEL, MENTION_SLOTS = 18, 2048
 N_FATES, N_EDITS = len(FATES), len(e.EDITS)
 
 # An edit is isolated if it is this short, lies in content, and has this many matched tokens around it.
-ISOLATED_TOKENS, ISOLATED_CONTENT, FLANK_TOKENS = 4, 0.5, 2
+ISOLATED_TOKENS, ISOLATED_CONTENT, FLANK_TOKENS = 4, 0.35, 2
 
 
-@kernel
+@inner_kernel
 def core_of(own: Side, fates: Array) -> tuple[int, int]:
     best, low, high, score, start = 0.0, 0, 0, 0.0, 0
     size, content = own.size, own.content
@@ -89,7 +90,7 @@ def gaps(own: Side, fates: Array) -> Array:
 
 @kernel
 def traits(own: Side, other: Side, fates: Array, low: int, high: int, roles: Array) -> Array:
-    sums = np.zeros(16, np.float32)
+    sums, mentions = np.zeros(18, np.float32), np.zeros(MENTION_SLOTS, np.float32)
     shapes, level, partner, content, hashes, other_shapes = own.shape, own.level, own.partner, own.content, own.hash, other.shape
     ideographs = figures = symbols = unknown = capitals = lines = stops = quoted = brackets = 0
     for i in range(len(fates)):
@@ -109,19 +110,27 @@ def traits(own: Side, other: Side, fates: Array, low: int, high: int, roles: Arr
         elif fates[i] == NEW:
             role, first = e.role_of(shape, hashes[i], roles), 10 if low <= i < high else 13
             sums[first] += content[i] * (role == NUMERAL)
-            sums[first + 1] += content[i] * (shape & t.CAPITAL > 0 and not shape & (t.AFTER_STOP | t.AFTER_NEWLINE))
+            sums[first + 1] += content[i] * e.is_name(shape, level[i])
             sums[first + 2] += content[i] * (role == NEGATION)
+            # A rare word that the text keeps using and the other lacks is likely what it is about.
+            if level[i] < SUBJECT_LEVEL and (kind == t.WORD or kind == t.IDEOGRAPH):
+                mentions[own.unit[i] % MENTION_SLOTS] += content[i]
+                sums[16] = max(sums[16], mentions[own.unit[i] % MENTION_SLOTS])
+                sums[17] = max(sums[17], mentions[own.unit[i] % MENTION_SLOTS] * e.is_name(shape, level[i]))
     for place, count in enumerate((len(fates), ideographs, figures, symbols, unknown, capitals, lines, stops, quoted, brackets)):
         sums[place] = count
     return sums
 
 
-@kernel
+@inner_kernel
 def edit_content(own: Side, other: Side, edit: Array) -> float:
     """The mean content of what an edit adds; if it only drops, that of what it drops."""
     ours = edit[e.STOP] > edit[e.START]
     run = own.content[edit[e.START] : edit[e.STOP]] if ours else other.content[edit[e.OTHER_START] : edit[e.OTHER_STOP]]
-    return run.sum() / len(run)
+    total = 0.0
+    for content in run:
+        total += content
+    return total / len(run)
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel
+from semhash_llm.arrays import Array, inner_kernel, kernel
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.fates import COMMON, MENDED, NEW
 from semhash_llm.pairs.measures import edit_content
@@ -46,7 +46,7 @@ def most_suspicious(own: Side, other: Side, fates: Array, edits: Array) -> Array
     return chosen
 
 
-@kernel
+@inner_kernel
 def fill_window(fates: Array, first_token: int, start: int, stop: int, token: Array, fate: Array) -> None:
     """A long run shows its two ends."""
     half, filled, i = WINDOW_TOKENS // 2 - CONTEXT, 0, max(start - CONTEXT, 0)

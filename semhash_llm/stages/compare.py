@@ -27,8 +27,22 @@ class Compared(NamedTuple):
     texts: Texts
     pairs: Array  # Numbers of texts in this batch.
     embedding: Array  # Per text.
+    similarity: Array  # Per pair: the student's cosine, and the weighted Jaccard estimate.
     evidence: Evidence
     features: Array  # [pair, direction, feature]
+
+    def differences(self) -> Array:
+        """[pair, direction, window]: the kind of edit, our byte span, and the other text's."""
+        edit, tokens = self.evidence.windows.edit, self.texts.tokens
+        found = np.full((*edit.shape[:3], 5), PADDING, np.int32)
+        pair, direction, window = used = np.nonzero(edit[..., e.EDIT_KIND] != PADDING)
+        found[pair, direction, window, 0] = edit[used][:, e.EDIT_KIND]
+        for half in range(2):
+            start, stop = edit[used][:, 2 * half : 2 * half + 2].T
+            end = np.where(stop > tokens.offsets[self.pairs[pair, direction ^ half]], tokens.end[stop - 1], 0)
+            found[pair, direction, window, 1 + 2 * half] = np.where(stop > start, tokens.start[np.minimum(start, stop - 1)], end)
+            found[pair, direction, window, 2 + 2 * half] = end
+        return found
 
     def windows_for(self, pair: Array, direction: Array, triage: Array, student: Student) -> PairBatch:
         """MGFN's input for the chosen directed pairs."""
@@ -65,13 +79,13 @@ def compare(pairs: Array, corpus: Segments, encoded: Segments, counts: PassageCo
     tokens = tokenise(corpus.take(ids, "text"), weights.lexicon)
     anchors = find_anchors(tokens)
     content, content_level = spread_content(tokens, to_numpy(encoded.take(ids, "content")))
-    texts = Texts(tokens, content, content_level, anchors, counts.lookup(anchors.key), weights.roles)
+    texts = Texts(tokens, content, content_level, anchors, counts.lookup(anchors.key), weights.roles, weights.lexicon.sounds)
     evidence = gather_evidence(texts, local)
     embedding = to_numpy(encoded.take(ids, "embedding")).astype(np.float32)
     embedding /= np.linalg.norm(embedding, axis=1, keepdims=True) + 1e-6
     minhash = to_numpy(encoded.take(ids, "minhash"))[local]
     similarity = np.stack([embedding[local].prod(1).sum(1), (minhash[:, 0] == minhash[:, 1]).mean(1)], 1)
-    return Compared(texts, local, embedding, evidence, evidence.features(similarity))
+    return Compared(texts, local, embedding, similarity, evidence, evidence.features(similarity))
 
 
 def _meaning(

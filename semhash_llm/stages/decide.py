@@ -1,58 +1,31 @@
-"""The one place where pairs get their verdict: guards, then triage, then MGFN."""
+"""The one place where pairs get their verdict: guards, triage, MGFN, and the judge if there is one."""
 
 import time
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from semhash_llm.arrays import Array, batches_of
-from semhash_llm.pairs import edits as e
-from semhash_llm.pairs.guards import guard_of
-from semhash_llm.pairs.windows import PADDING, WINDOWS
+from semhash_llm.judge.judge import Judge
+from semhash_llm.networks.mgfn import BRANCHES
+from semhash_llm.pairs.guards import GUARDS, guard_of
 from semhash_llm.segments import BATCH_BYTES, Segments
 from semhash_llm.settings import Settings
 from semhash_llm.stages.compare import Compared, compare
+from semhash_llm.stages.policy import apply_policy, is_allowed, types_of
+from semhash_llm.stages.verdicts import GUARD, JUDGE, MGFN, TRIAGE, Verdicts
 from semhash_llm.text.anchors import PassageCounts
 from semhash_llm.weights import Weights
 from semhash_llm.workers import Workers
 
-STAGES = ("guard", "triage", "mgfn")
-GUARD, TRIAGE, MGFN = range(3)
 # Triage passes a pair on if its probability lies between these.
 REJECT_BELOW, ACCEPT_ABOVE = 0.05, 0.98
 # A pair costs at least as much as this many bytes of text, which bounds the pairs in a batch.
 PAIR_BYTES, MGFN_BATCH = 500, 256
-
-
-class Verdicts(NamedTuple):
-    """After `pairs`, arrays are shaped [pair, direction]. Direction 0 is about the first record, given the second."""
-
-    pairs: Array
-    probability: Array  # That the record is redundant.
-    doubt: Array  # The spread of MGFN's probability under dropout.
-    stage: Array
-    guard: Array
-    type: Array
-    coverage: Array
-    core: Array  # Byte positions of the matching span.
-    differences: Array  # [..., window, (kind of edit, our byte span, the other's byte span)]
-
-    @classmethod
-    def blank(cls, pairs: Array) -> "Verdicts":
-        shape = (len(pairs), 2)
-        real, whole = (lambda: np.zeros(shape, np.float32)), (lambda: np.zeros(shape, np.uint8))
-        spans = np.zeros((*shape, 2), np.int32), np.zeros((*shape, WINDOWS, 5), np.int32)
-        return cls(pairs, real(), real(), whole(), whole(), whole(), real(), *spans)
-
-    @classmethod
-    def joined(cls, parts: list["Verdicts"]) -> "Verdicts":
-        return cls(*map(np.concatenate, zip(cls.blank(np.zeros((0, 2), np.int64)), *parts, strict=True)))
-
-    def rows(self, chosen: Array) -> "Verdicts":
-        return Verdicts(*(array[chosen] for array in self))
+# The judge is asked only about a pair whose probability lies within this many of its spreads of the threshold.
+DOUBT_SPREADS = 2.0
 
 
 def is_unsure(probability: Array, threshold: float) -> Array:
@@ -69,22 +42,26 @@ class Decider:
     weights: Weights
     settings: Settings
     workers: Workers
+    judge: Judge | None = None
 
     def decide(self, pairs: Array, both_ways: bool = False) -> Verdicts:
         """Once triage accepts that the first record is redundant, the reverse is verified only for `both_ways`."""
-        # Pairs with the same second record share a batch, so a keeper of many is read once.
-        order = np.lexsort(pairs.T)
+        order = np.lexsort(pairs.T)  # Pairs with the same second record share a batch, so a keeper of many is read once.
         with self.workers.stage("triage", "pairs") as triage:
             results = self.workers.map(partial(self._decide_batch, both_ways=both_ways), self.batches(pairs[order]))
         verdicts = Verdicts.joined([part for part, _ in results]).rows(np.argsort(order))
-        verified = (verdicts.stage == MGFN).any(1)
+        verified = verdicts.gate.any((1, 2))
         triage.entered, triage.passed = triage.entered + len(pairs), triage.passed + int(verified.sum())
         with self.workers.stage("mgfn", "pairs") as mgfn:
-            mgfn.entered += int(verified.sum())
-            mgfn.passed += int((verdicts.probability[verified] >= self.settings.threshold).any(1).sum())
+            mgfn.entered, mgfn.passed = (
+                mgfn.entered + int(verified.sum()),
+                mgfn.passed + int(verdicts.removable[verified].any(1).sum()),
+            )
         # The two run in the same workers, so MGFN's seconds are its share of their time.
         share = sum(seconds for _, seconds in results) / self.workers.count
         mgfn.seconds, triage.seconds = mgfn.seconds + share, triage.seconds - share
+        if self.judge and self.settings.preset != "strict":
+            self._consult(self.judge, verdicts, mgfn.entered)
         return verdicts
 
     def batches(self, pairs: Array) -> list[Array]:
@@ -92,42 +69,50 @@ class Decider:
         cost = PAIR_BYTES + self.sizes[pairs[:, 0]] + self.sizes[pairs[:, 1]] * new_second
         return [pairs[part] for part in batches_of(cost, BATCH_BYTES)]
 
-    def compare(self, pairs: Array) -> Compared:
-        return compare(pairs, self.corpus, self.encoded, self.counts, self.weights)
-
     @torch.inference_mode()
     def _decide_batch(self, pairs: Array, both_ways: bool) -> tuple[Verdicts, float]:
-        cascade, compared = self.settings.cascade, self.compare(pairs)
+        cascade, threshold = self.settings.cascade, self.settings.threshold
+        compared = compare(pairs, self.corpus, self.encoded, self.counts, self.weights)
         evidence, verdicts = compared.evidence, Verdicts.blank(pairs)
-        logits, types = self.weights.triage(torch.from_numpy(compared.features))
+        logits, type_logits = (output.numpy() for output in self.weights.triage(torch.from_numpy(compared.features)))
         verdicts.guard[:] = guard_of(evidence) if cascade.guards else evidence.total("tokens") == 0
         verdicts.stage[:] = np.where(verdicts.guard, GUARD, TRIAGE)
-        verdicts.probability[:] = np.where(verdicts.guard, 0, logits.sigmoid().numpy())
-        verdicts.type[:], verdicts.coverage[:], verdicts.core[:] = types.argmax(2).numpy(), evidence.coverage, evidence.core
-        verdicts.differences[:] = _differences(compared)
+        verdicts.probability[:] = np.where(verdicts.guard, 0, torch.from_numpy(logits).sigmoid().numpy())
+        verdicts.type[:], verdicts.coverage[:] = types_of(evidence, logits, type_logits), evidence.coverage
+        verdicts.core[:], verdicts.differences[:] = evidence.core, compared.differences()
 
-        started, unsure = time.perf_counter(), verdicts.guard == 0
+        started, unsure = time.perf_counter(), (verdicts.guard == 0) & cascade.mgfn
         if cascade.triage:
-            unsure &= is_unsure(verdicts.probability, self.settings.threshold)
-            unsure[:, 1] &= both_ways | unsure[:, 0] | (verdicts.probability[:, 0] < self.settings.threshold)
-        chosen = np.argwhere(unsure & cascade.mgfn)
+            unsure &= is_unsure(verdicts.probability, threshold)
+            unsure[:, 1] &= both_ways | unsure[:, 0] | (verdicts.probability[:, 0] < threshold)
+        self._verify(compared, logits, np.argwhere(unsure), verdicts)
+        seconds = time.perf_counter() - started
+        apply_policy(verdicts, evidence, compared.similarity, self.settings)
+        return verdicts, seconds
+
+    def _verify(self, compared: Compared, logits: Array, chosen: Array, verdicts: Verdicts) -> None:
+        branches = [BRANCHES.index(name) for name in self.weights.mgfn.branches]
         for start in range(0, len(chosen), MGFN_BATCH):
             at = pair, direction = tuple(chosen[start : start + MGFN_BATCH].T)
-            passes = self.weights.mgfn(compared.windows_for(pair, direction, logits.numpy()[at], self.weights.student))[0]
+            passes, gate = self.weights.mgfn(compared.windows_for(pair, direction, logits[at], self.weights.student))
             verdicts.probability[at], verdicts.doubt[at] = passes.mean(0).sigmoid().numpy(), passes.sigmoid().std(0).numpy()
-            verdicts.stage[at] = MGFN
-        return verdicts, time.perf_counter() - started
+            verdicts.stage[at], verdicts.gate[pair[:, None], direction[:, None], branches] = MGFN, gate.numpy()
 
-
-def _differences(compared: Compared) -> Array:
-    edit, tokens = compared.evidence.windows.edit, compared.texts.tokens
-    found = np.full((*edit.shape[:3], 5), PADDING, np.int32)
-    pair, direction, window = used = np.nonzero(edit[..., e.EDIT_KIND] != PADDING)
-    rows, ends = edit[used], np.append(tokens.end, 0)
-    found[pair, direction, window, 0] = rows[:, e.EDIT_KIND]
-    for half in range(2):
-        start, stop, first = rows[:, 2 * half], rows[:, 2 * half + 1], tokens.offsets[compared.pairs[pair, direction ^ half]]
-        end = np.where(stop > first, ends[stop - 1], 0)
-        found[pair, direction, window, 1 + 2 * half] = np.where(stop > start, tokens.start[np.minimum(start, stop - 1)], end)
-        found[pair, direction, window, 2 + 2 * half] = end
-    return found
+    def _consult(self, judge: Judge, verdicts: Verdicts, verified: int) -> None:
+        """Ask about the pairs that dropout moves the most, relative to their distance from the threshold."""
+        threshold = self.settings.threshold
+        distance = np.abs(verdicts.probability - threshold) / (verdicts.doubt + 1e-6)
+        distance[(verdicts.stage != MGFN) | ~is_allowed(verdicts.type, self.settings)] = np.inf
+        doubtful = np.flatnonzero(distance.min(1, initial=np.inf) < DOUBT_SPREADS)
+        chosen = doubtful[np.argsort(distance[doubtful].min(1, initial=np.inf), kind="stable")][: judge.allowance(verified)]
+        with self.workers.stage("judge", "pairs") as flow:
+            for pair in chosen.tolist():
+                at = _, direction = pair, int(distance[pair].argmin())
+                own, other = (
+                    self.corpus.take(verdicts.pairs[pair, [side]], "text")[0].as_py() for side in (direction, 1 - direction)
+                )
+                if (fused := judge.second_opinion(float(verdicts.probability[at]), own, other, verdicts.differences[at])) is None:
+                    verdicts.removable[pair], verdicts.guard[pair] = False, GUARDS.index("judge failed")
+                else:
+                    verdicts.probability[at], verdicts.stage[at], verdicts.removable[at] = fused, JUDGE, fused >= threshold
+            flow.entered, flow.passed = flow.entered + len(chosen), flow.passed + int(verdicts.removable[chosen].any(1).sum())

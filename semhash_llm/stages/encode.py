@@ -37,13 +37,17 @@ class Sketches(NamedTuple):
         return cls(*columns, list_offsets(anchors), to_numpy(anchors))  # type: ignore[call-arg]
 
 
+def quantised_content(logits: torch.Tensor) -> torch.Tensor:
+    """Rounding first makes every stage see the very scores that are stored."""
+    return (logits.sigmoid() * 255).round().to(torch.uint8)
+
+
 @torch.inference_mode()
 def encode(texts: pa.Array, weights: Weights) -> dict[str, pa.Array]:
     tokens = tokenise(texts, weights.lexicon)
     batch = TextBatch.of(tokens)
     logits, attention = weights.scorer(batch)
-    # Rounding first makes every later stage see the very scores that are stored.
-    chunk_content = (logits.sigmoid() * 255).round().to(torch.uint8)
+    chunk_content = quantised_content(logits)
     content = ((chunk_content + 1.0) / 256).index_select(0, batch.token_chunk)
     embedding = weights.student(batch.word, batch.shape, content * batch.idf, batch.text_offsets)
     code = np.packbits(weights.hash_head(embedding).numpy() > 0, axis=1).view(np.int64)

@@ -14,10 +14,12 @@ def fingerprints(texts: pa.Array) -> Array:
     return _fingerprints(*bytes_of(texts))
 
 
-def first_copies(corpus: Segments, prints: Array, sizes: Array) -> Array:
-    """For each record, the first one with the same text, which may be itself. Blank texts are nobody's copies."""
+def originals(corpus: Segments, prints: Array, sizes: Array, preference: Array, groups: Array) -> Array:
+    """For each record, the preferred one of its group with the same text, which may be itself. Blank texts are nobody's copies."""
     first = np.arange(len(prints))
-    waiting = np.flatnonzero(np.isin(prints, prints[bloom_hits(prints)]) & (prints != BLANK))
+    blank, prints = prints == BLANK, prints ^ groups
+    waiting = np.flatnonzero(np.isin(prints, prints[bloom_hits(prints)]) & ~blank)
+    waiting = waiting[np.argsort(preference[waiting], kind="stable")]
     while len(waiting):  # A second pass is needed only if different texts share a fingerprint.
         _, leaders, group = np.unique(prints[waiting], return_index=True, return_inverse=True)
         original = waiting[leaders[group]]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, batches_of, kernel, owners_of
+from semhash_llm.arrays import Array, batches_of, inner_kernel, kernel, owners_of
 from semhash_llm.segments import BATCH_BYTES, Segments
 from semhash_llm.settings import Settings
 from semhash_llm.stages.encode import CONTENT_BITS, Sketches
@@ -130,7 +130,7 @@ def _agreeing(hashes: Array, places: Array, offset: int) -> Array:
     return agree
 
 
-@kernel
+@inner_kernel
 def _families(places: Array, record: Array, family: Array, marks: Array) -> int:
     count = 0
     for place in places:

@@ -7,7 +7,7 @@ import numpy as np
 
 from semhash_llm.arrays import Array, kernel
 from semhash_llm.stages.block import distinct, unpack
-from semhash_llm.stages.decide import Verdicts
+from semhash_llm.stages.verdicts import Verdicts
 
 KEPT = -1
 
@@ -23,15 +23,15 @@ def resolve(
     pairs: Array,
     closeness: Array,
     rank: Array,
+    protected: Array,
     decide: Callable[[Array], Verdicts],
     screen: Callable[[Array], Array],
-    threshold: float,
     rounds: int,
 ) -> Resolution:
     """Each record is first tried against its closest candidate. After that, a pair is replaced by the records that now stand
     for its two ends: this skips pairs that no longer matter, and meets the keeper of a match that was itself removed."""
     by_closeness = np.lexsort([-closeness, pairs[:, 0]])
-    waiting = pairs[by_closeness[np.diff(pairs[by_closeness, 0], prepend=-1) != 0]]
+    waiting = _oriented(pairs[by_closeness[np.diff(pairs[by_closeness, 0], prepend=-1) != 0]], rank)
     verdicts, keeper, reason = Verdicts.joined([]), np.arange(len(rank)), np.full(len(rank), KEPT)
     tried = np.zeros(0, np.int64)
     for _ in range(rounds):
@@ -39,21 +39,24 @@ def resolve(
             break
         tried = np.concatenate([tried, waiting[:, 0] << 32 | waiting[:, 1]])
         verdicts = Verdicts.joined([verdicts, decide(waiting)])
-        keeper, reason = settle(verdicts.pairs, verdicts.probability, rank, threshold)
-        ends = keeper[np.concatenate([pairs, verdicts.pairs[(verdicts.probability >= threshold).any(1)]])]
-        ends = ends[ends[:, 0] != ends[:, 1]]
-        ends = np.where((rank[ends[:, 0]] > rank[ends[:, 1]])[:, None], ends, ends[:, ::-1])
+        keeper, reason = settle(verdicts.pairs, verdicts.probability, verdicts.removable & ~protected[verdicts.pairs], rank)
+        ends = keeper[np.concatenate([pairs, verdicts.pairs[verdicts.removable.any(1)]])]
+        ends = _oriented(ends[(ends[:, 0] != ends[:, 1]) & ~protected[ends].all(1)], rank)
         packed = distinct(ends[:, 0] << 32 | ends[:, 1])
         waiting = unpack(packed[~np.isin(packed, tried, assume_unique=True)])
         waiting = waiting[screen(waiting) > 0]
     return Resolution(verdicts, keeper, reason, len(distinct(waiting[:, 0])))
 
 
-def settle(pairs: Array, probability: Array, rank: Array, threshold: float) -> tuple[Array, Array]:
+def _oriented(pairs: Array, rank: Array) -> Array:
+    return np.where((rank[pairs[:, 0]] > rank[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1])
+
+
+def settle(pairs: Array, probability: Array, removable: Array, rank: Array) -> tuple[Array, Array]:
     """The first record of each pair has the lower rank. The other one goes only if it alone is redundant."""
-    forward = np.flatnonzero(probability[:, 0] >= threshold)
+    forward = np.flatnonzero(removable[:, 0])
     forward = forward[np.lexsort([-probability[forward, 0], rank[pairs[forward, 0]]])]
-    backward = np.flatnonzero((probability[:, 1] >= threshold) & (probability[:, 0] < threshold))
+    backward = np.flatnonzero(removable[:, 1] & ~removable[:, 0])
     backward = backward[np.lexsort([-probability[backward, 1], -rank[pairs[backward, 0]]])]
     return _settle(pairs, forward, backward, len(rank))
 

@@ -58,7 +58,10 @@ class PassageCounts(NamedTuple):
 
     @classmethod
     def of(cls, keys: Array, at_least: int = 2) -> "PassageCounts":
-        key, count = np.unique(keys, return_counts=True)
+        return cls.counted(*np.unique(keys, return_counts=True), at_least)
+
+    @classmethod
+    def counted(cls, key: Array, count: Array, at_least: int = 2) -> "PassageCounts":
         key, count = key[count >= at_least], count[count >= at_least].astype(np.int32)
         shift = KEY_BITS - len(key).bit_length()
         return cls(key, count, offsets_of(np.bincount(key >> shift, minlength=1 << KEY_BITS - shift)), shift)

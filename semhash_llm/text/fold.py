@@ -15,9 +15,10 @@ LETTER, DIGIT, IDEOGRAPH, SYMBOL, MARK, INVISIBLE, APOSTROPHE, SPACE, NEWLINE, S
 # their number and the place in the table where their entries stand.
 POINT_MASK, CLASS_SHIFT, UPPER_BIT, COUNT_SHIFT = 0x1FFFFF, 21, 1 << 25, 26
 TABLE_POINTS = 0x20000
+FIELD_MARK = 0x1E  # The record separator, which stands between a record's text fields.
 
-# Cyrillic and Greek letters that pass for Latin ones in either case. One to one, so Russian words stay distinct.
-CONFUSABLES = dict(zip("авекмнорстухіјѕԁԛԝοɑɡ", "abekmhopctyxijsdqwoag", strict=True))
+# Cyrillic and Greek letters that pass for Latin ones. One to one, so Russian words stay distinct.
+CONFUSABLES = dict(zip("аеорсухіјѕԁԛԝοɑɡ", "aeopcyxijsdqwoag", strict=True))
 # Scripts written without spaces, where each letter is a token: Thai and Lao, Myanmar, Khmer, kana, Han.
 UNSPACED = [(0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3005, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF)]
 CLASS_OF = {
@@ -28,7 +29,7 @@ CLASS_OF = {
     **dict.fromkeys("()[]{}-:", BRACKET),  # Punctuation in prose, but syntax in code and formulas.
     **dict.fromkeys("\u034f\u0640\u115f\u1160", INVISIBLE),
     "\ufffd": PUNCTUATION,
-    "\x1e": SYMBOL,  # Stands between a record's text fields.
+    chr(FIELD_MARK): SYMBOL,
 }
 CLASS_OF_CATEGORY = {
     "Cf": INVISIBLE,

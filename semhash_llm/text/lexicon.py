@@ -14,6 +14,7 @@ WAYS, BUCKET_BITS = 4, 19
 class Lexicon(NamedTuple):
     fold_table: Array
     buckets: Array  # Four 16-bit entries in each 64-bit bucket.
+    sounds: Array  # For each 16-bit character: itself, or for Chinese a number that its homophones share.
 
 
 @kernel

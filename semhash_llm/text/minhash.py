@@ -64,11 +64,3 @@ def sketch_texts(tokens: Tokens, weights: Array) -> tuple[Array, Array]:
         else:
             sketch(tokens.unit[low:high], own, sketches[text])
     return sketches, entropy
-
-
-@kernel
-def agreement(sketches: Array, a: int, b: int) -> float:
-    same = 0
-    for slot in range(sketches.shape[1]):
-        same += sketches[a, slot] == sketches[b, slot]
-    return same / sketches.shape[1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from semhash_llm.arrays import ODD, Array, bytes_of, kernel, mix, u64
+from semhash_llm.arrays import ODD, Array, bytes_of, inner_kernel, kernel, mix, u64
 from semhash_llm.text import fold
 from semhash_llm.text.lexicon import Lexicon, levels_of
 
@@ -50,7 +50,7 @@ def tokenise(texts: pa.Array, lexicon: Lexicon) -> Tokens:
     return Tokens(offsets, hashes, unit, level, shape, size, start, end, char_offsets, chars, chunk_offsets, text_chunks)
 
 
-@kernel
+@inner_kernel
 def information(shape: int, level: int) -> float:
     """Roughly a token's IDF, from 0.1 for "the" to 1 for a rare word or a figure."""
     rarity = min(max((26.0 - level) / 16.0, 0.1), 1.0)
@@ -58,7 +58,7 @@ def information(shape: int, level: int) -> float:
     return rarity if kind == WORD else 0.5 * rarity if kind == IDEOGRAPH else 1.0 if kind == NUMBER else 0.3
 
 
-@kernel
+@inner_kernel
 def _digits_at(data: Array, at: int, stop: int) -> int:
     count = 0
     while count < 4 and at + count < stop and 48 <= data[at + count] <= 57:

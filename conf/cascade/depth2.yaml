@@ -1,0 +1,3 @@
+# The Bloom filter, then MGFN on every candidate pair.
+screens: []
+triage: false

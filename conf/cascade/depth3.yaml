@@ -1,0 +1,3 @@
+# Also the SPH filter before MGFN.
+screens: [sph]
+triage: false

@@ -1,0 +1,2 @@
+# Also AW-MinHash, anchors and triage: the default cascade.
+{}

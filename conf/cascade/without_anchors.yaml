@@ -1,0 +1,2 @@
+blockers: [sph, minhash]
+screens: [sph, minhash]

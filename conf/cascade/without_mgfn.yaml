@@ -1,0 +1,1 @@
+mgfn: false

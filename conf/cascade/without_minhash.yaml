@@ -1,0 +1,2 @@
+blockers: [sph, anchors]
+screens: [sph, anchors]

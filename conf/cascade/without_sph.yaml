@@ -1,0 +1,2 @@
+blockers: [minhash, anchors]
+screens: [minhash, anchors]

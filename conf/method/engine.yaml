@@ -1,0 +1,5 @@
+_target_: eval.methods.Engine
+cascade: ${cascade}
+weights: ${weights}
+settings:
+  cut_fragments: true

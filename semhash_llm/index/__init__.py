@@ -1,0 +1,1 @@
+"""An index of kept records, against which later records are checked."""

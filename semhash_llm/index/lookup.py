@@ -1,0 +1,46 @@
+"""Finds the stored records that new ones should be compared with."""
+
+import numpy as np
+
+from semhash_llm.arrays import Array
+from semhash_llm.index.runs import Keyed, Run, bucket_bounds, meetings
+from semhash_llm.settings import BLOCKERS, Cascade
+from semhash_llm.stages.bands import packed_keys
+from semhash_llm.stages.block import distinct, unpack
+from semhash_llm.stages.encode import Sketches
+from semhash_llm.stages.screen import passes, sketch_agreements
+
+# Shared anchors are only counted here, not weighed by content, so the bar is lower than the screen's own.
+CONTAINMENT_ALLOWANCE = 3.0
+
+
+def neighbours(runs: list[Run], sketches: Sketches, new: Keyed, prints: Array, groups: Array) -> Array:
+    """The numbers of the stored records that are exact copies of a new one, or among its closest."""
+    anchors, found, scores = np.diff(sketches.anchor_offsets), [np.zeros((0, 2), np.int64)], [np.zeros(0)]
+    copies = []
+    for run in runs:
+        stored = run.keyed
+        copies.append(run.first + unpack(meetings(stored.passages, packed_keys(prints, groups, np.arange(len(prints))))[0])[:, 1])
+        by_passage, bucket_sizes = meetings(stored.passages, new.passages)
+        packed = distinct(np.concatenate([by_passage, meetings(stored.bands, new.bands)[0]]))
+        pairs, place = unpack(packed), np.searchsorted(packed, by_passage)
+        shared, rare = (np.bincount(place, weights, len(packed)) / (anchors[pairs[:, 0]] + 1) for weights in (None, 1 / bucket_sizes))
+        jaccard, code = sketch_agreements(new.minhash, new.code, stored.minhash, stored.code, pairs).T
+        # A new record that holds a whole stored one shares few of its own anchors, but more than chance would give.
+        close = passes(jaccard, code, CONTAINMENT_ALLOWANCE * shared, BLOCKERS) | (np.bincount(place, 1 / bucket_sizes, len(packed)) >= 2)
+        found.append(pairs[close] + [0, run.first])
+        scores.append((jaccard + rare)[close])
+    pairs, score = np.concatenate(found), np.concatenate(scores)
+    pairs = pairs[np.lexsort([-score, pairs[:, 0]])]
+    best = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0]) < Cascade.candidates
+    return distinct(np.concatenate([pairs[best, 1], *copies]))
+
+
+def stored_counts(runs: list[Run], keys: Array, groups: Array) -> Array:
+    """In how many stored records of its group each of these anchors stands."""
+    packed = packed_keys(keys, groups, np.zeros(len(keys), np.int64))
+    order, counts = np.argsort(packed), np.zeros(len(keys), np.int64)
+    for run in runs:
+        starts, stops = bucket_bounds(run.keyed.passages, packed[order])
+        counts[order] += stops - starts
+    return counts

@@ -1,0 +1,102 @@
+"""The index on disk. SQLite holds the records and names the runs, so its transaction is the index's."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from semhash_llm.errors import UsageError
+from semhash_llm.index.runs import Keyed, Run
+
+FORMAT = 1
+DATABASE = "index.sqlite"
+SCHEMA = """
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT);
+    CREATE TABLE runs (name TEXT, first INTEGER PRIMARY KEY, count INTEGER);
+    CREATE TABLE records (number INTEGER PRIMARY KEY, id TEXT, category TEXT, text BLOB);
+    CREATE INDEX records_by_id ON records (id);
+    CREATE TABLE duplicates (keeper INTEGER, id TEXT, print INTEGER, category TEXT, text BLOB, UNIQUE (id, print, category));
+    CREATE INDEX duplicates_by_keeper ON duplicates (keeper)
+"""
+
+
+class Store:
+    def __init__(self, folder: Path, wait: float) -> None:
+        self.folder, self._runs = folder, dict[str, Run]()
+        with self._errors():
+            folder.mkdir(parents=True, exist_ok=True)
+            if not (folder / DATABASE).exists() and any(folder.iterdir()):
+                raise UsageError(f"{folder} is not an index, and is not empty. Choose another folder.")
+            self.database = sqlite3.connect(folder / DATABASE, wait, isolation_level=None, check_same_thread=False)
+            self.database.execute("PRAGMA secure_delete = ON")  # Removed text must not linger in free pages.
+            if not self._version():
+                with self.transaction(write=True):
+                    for statement in SCHEMA.split(";") if not self._version() else ():
+                        self.database.execute(statement)
+                    self.database.execute(f"PRAGMA user_version = {FORMAT}")
+            if self._version() != FORMAT:
+                raise UsageError(f"The index {folder} has format {self._version()}, and this version reads {FORMAT}. Upgrade semhash-llm.")
+
+    @contextmanager
+    def transaction(self, write: bool) -> Iterator[None]:
+        with self._errors():
+            self.database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                if write:
+                    self._sweep()
+                yield
+                self.database.execute("COMMIT")
+            finally:
+                if self.database.in_transaction:
+                    self.database.execute("ROLLBACK")
+
+    def rows(self, query: str, *arguments: Any) -> list[Any]:
+        return self.database.execute(query, arguments).fetchall()
+
+    def setting(self, name: str, default: Any) -> Any:
+        found = self.rows("SELECT value FROM settings WHERE name = ?", name)
+        return json.loads(found[0][0]) if found else default
+
+    def set(self, name: str, value: Any) -> None:
+        self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
+
+    def runs(self) -> list[Run]:
+        """Runs never change, so those that are already mapped stay so."""
+        listed = self.rows("SELECT name, first, count FROM runs ORDER BY first")
+        self._runs = {row[0]: self._runs.get(row[0]) or Run(self.folder, *row) for row in listed}
+        return list(self._runs.values())
+
+    def append(self, keyed: Keyed) -> int:
+        """Store a run, and give its first record's number. It absorbs the newest runs while they are of its own size."""
+        runs = self.runs()
+        first = start = runs[-1].first + runs[-1].count if runs else 0
+        while runs and runs[-1].count <= 2 * len(keyed.code):
+            keyed, start = runs[-1].keyed.followed_by(keyed), runs.pop().first
+        if len(keyed.code):
+            run = Run.write(self.folder, start, keyed)
+            self.rows("DELETE FROM runs WHERE first >= ?", start)
+            self.rows("INSERT INTO runs VALUES (?, ?, ?)", run.name, run.first, run.count)
+        return first
+
+    def _sweep(self) -> None:
+        """Delete the files of runs that were merged, or never committed. Only a writer may, as it holds the lock."""
+        for path in set(self.folder.glob("run-*.npy")) - {path for run in self.runs() for path in run.paths}:
+            path.unlink()
+
+    def _version(self) -> int:
+        return int(self.rows("PRAGMA user_version")[0][0])
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+                raise UsageError(f"Another process is writing to the index {self.folder}. Try again when it has finished.") from error
+            raise UsageError(f"Cannot use the index {self.folder}: {error}. Check its folder and the free space.") from error
+        except OSError as error:
+            if not str(error.filename).startswith(str(self.folder)):
+                raise
+            raise UsageError(f"Cannot use {error.filename}: {error.strerror}. If it is lost, run `semhash-llm index rebuild`.") from error

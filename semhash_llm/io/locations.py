@@ -1,0 +1,122 @@
+"""Turns what the user named (files, folders, globs, URLs) into files that can be opened."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from semhash_llm.errors import UsageError
+
+COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2", ".lz4": "lz4"}
+TEXT_SUFFIXES = (".txt", ".md", ".markdown")
+DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet", ".arrow", ".feather", ".csv", ".tsv")
+Paths = str | Path | Sequence[str | Path]
+
+
+@dataclass
+class Location:
+    shown: str  # As messages and findings name it. Never with a URL's password or token.
+    path: str
+    name: PurePosixPath  # Its place under OUT/kept.
+    filesystem: Any = None  # An fsspec file system, for a URL.
+    in_folder: bool = False
+
+    @property
+    def compression(self) -> str | None:
+        return COMPRESSIONS.get(self.name.suffix.lower())
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name.stem if self.compression else self.name.name).suffix.lower()
+
+    @property
+    def is_document(self) -> bool:
+        return self.suffix in TEXT_SUFFIXES or (self.in_folder and self.suffix not in DATA_SUFFIXES)
+
+    @contextmanager
+    def open(self) -> Iterator[pa.NativeFile]:
+        try:
+            opener = self.filesystem.open if self.filesystem else open
+            with opener(self.path, "rb") as file, pa.input_stream(file, self.compression) as stream:
+                yield stream
+        except (OSError, pa.ArrowException) as error:
+            cause = getattr(error, "strerror", None) or str(error).splitlines()[0].replace(self.path, self.shown)
+            raise UsageError(f"Cannot read {self.shown}: {cause}. Check that the file is there, and whole.") from error
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return bytes(stream.read())
+
+
+def local(path: str | Path) -> Location:
+    return Location(str(path), str(path), PurePosixPath(Path(path).name))
+
+
+def locate(inputs: Paths) -> list[Location]:
+    """Files keep their names, and their folders too if that is what tells them apart."""
+    inputs = [inputs] if isinstance(inputs, str | Path) else inputs
+    found = [location for name in inputs for location in (_remote if "://" in str(name) else _local)(str(name))]
+    if not found:
+        raise UsageError("There is no input. Name at least one file.")
+    if len({location.shown if location.filesystem else os.path.realpath(location.path) for location in found}) < len(found):
+        raise UsageError("An input is named twice, so it would be its own duplicate. Name each file once.")
+    if len({location.name for location in found}) < len(found):
+        whole = [Path(os.path.abspath(os.sep + place.shown.replace("://", "/") if place.filesystem else place.path)) for place in found]
+        parent = os.path.commonpath(whole)
+        for location, path in zip(found, whole, strict=True):
+            location.name = PurePosixPath(path.relative_to(parent).as_posix())
+    return found
+
+
+def _local(name: str) -> list[Location]:
+    if os.path.isdir(name):
+        paths = [path for path in sorted(Path(name).rglob("*")) if path.is_file()]
+        return _folder(name, [Location(str(path), str(path), PurePosixPath(path.relative_to(name).as_posix())) for path in paths])
+    if os.path.exists(name):
+        return [local(name)]
+    if not (matches := [path for path in sorted(glob.glob(name, recursive=True)) if os.path.isfile(path)]):
+        raise UsageError(f"There is no file {name}. Check its name.")
+    return list(map(local, matches))
+
+
+def _remote(url: str) -> list[Location]:
+    import fsspec
+
+    def shown(address: str) -> str:
+        scheme, _, rest = address.partition("://")
+        host, slash, path = rest.partition("?")[0].partition("/")
+        return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+
+    try:
+        filesystem, root = fsspec.url_to_fs(url)
+        # A web page with links passes for a folder, so only a URL that does not end like a file is asked.
+        folder = not PurePosixPath(shown(url)).suffix and "*" not in root and filesystem.isdir(root)
+        paths = sorted(filesystem.find(root) if folder else filesystem.glob(root) if "*" in root else [root])
+    except (ImportError, OSError, ValueError) as error:
+        raise UsageError(f"Cannot open {shown(url)}: {str(error).splitlines()[0]}. Check it, and its fsspec package.") from error
+    if not paths:
+        raise UsageError(f"Nothing matches {shown(url)}. Check the URL.")
+    names = [shown(filesystem.unstrip_protocol(path)) for path in paths]
+    places = [PurePosixPath(path).relative_to(root) if folder else PurePosixPath(name).name for path, name in zip(paths, names, strict=True)]
+    found = [Location(name, path, PurePosixPath(place), filesystem) for name, path, place in zip(names, paths, places, strict=True)]
+    if any(".." in location.name.parts for location in found):
+        raise UsageError(f"A name under {shown(url)} would lead out of the output folder. Name the files one by one.")
+    return _folder(shown(url), found) if folder else found
+
+
+def _folder(name: str, files: list[Location]) -> list[Location]:
+    """A folder is either shards or documents. Among documents, files of other kinds are reported as rejected."""
+    files = [file for file in files if not any(part.startswith(".") for part in file.name.parts)]
+    shards = [file for file in files if file.suffix in DATA_SUFFIXES]
+    documents = [file for file in files if file.suffix in TEXT_SUFFIXES and not (shards and file.name.stem.upper() in ("README", "LICENSE"))]
+    if bool(shards) == bool(documents):
+        holds = "both data files and text files" if shards else "no file that can be read"
+        raise UsageError(f"The folder {name} holds {holds}. Name the files by a glob, such as '{name}/**/*.md'.")
+    for file in files:
+        file.in_folder = True
+    return shards or files
