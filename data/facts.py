@@ -138,7 +138,15 @@ def change_symbol(rng: random.Random, text: str, donor: str) -> str | None:
     return _replace_one(rng, text, r"[<>+*$€£%]|(?<= )(?=\d)", lambda old: rng.choice("<>+*$€£" if old else "-"))
 
 
-CHANGES: dict[Change, float] = {change_figure: 4, negate: 3, change_name: 3, change_word: 4, swap_roles: 2, change_subject: 2, change_symbol: 0.5}
+CHANGES: dict[Change, float] = {
+    change_figure: 4,
+    negate: 3,
+    change_name: 3,
+    change_word: 4,
+    swap_roles: 2,
+    change_subject: 2,
+    change_symbol: 0.5,
+}
 
 
 def change_fact(rng: random.Random, text: str, donor: str, changes: dict[Change, float] = CHANGES) -> str | None:

@@ -75,4 +75,6 @@ def without_natural_duplicates(sources: Sources) -> Sources:
         return new
 
     docs, events = ([row for row in rows if is_new(row["text"])] for rows in (sources.docs, sources.events))
-    return replace(sources, docs=docs, events=events, pages=[row for row in sources.pages if is_new(row["content"])] or sources.pages)
+    return replace(
+        sources, docs=docs, events=events, pages=[row for row in sources.pages if is_new(row["content"])] or sources.pages
+    )

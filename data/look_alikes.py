@@ -69,7 +69,9 @@ def filled_in(supply: Supply) -> list[Record]:
         pieces[at : at + rng.randint(2, 6)] = others[source : source + rng.randint(2, 6)]
     changed = "".join(pieces)
     for _ in range(rng.randint(1, 4)):
-        changed = _changed(supply, changed, {facts.change_subject: 3, facts.change_name: 2, facts.change_figure: 2, facts.change_word: 1})
+        changed = _changed(
+            supply, changed, {facts.change_subject: 3, facts.change_name: 2, facts.change_figure: 2, facts.change_word: 1}
+        )
     return _dressed(supply, [text, changed])
 
 
@@ -138,7 +140,10 @@ def listings(supply: Supply) -> list[Record]:
     if len(items) < 6:
         raise Exhausted
     own = rng.randint(max(2, len(items) // 8), len(items) // 2)
-    issues = ["\n".join(items[own:]), "\n".join(rng.sample(items[:-own], len(items) - own) if rng.random() < 0.3 else items[:-own])]
+    issues = [
+        "\n".join(items[own:]),
+        "\n".join(rng.sample(items[:-own], len(items) - own) if rng.random() < 0.3 else items[:-own]),
+    ]
     if rng.random() < 0.4:
         return _dressed(supply, issues)
     before, after = supply.passage(60, 1200), supply.passage(60, 1000) * (rng.random() < 0.6)

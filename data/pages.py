@@ -69,7 +69,9 @@ def _example(rng: random.Random, sources: Sources, pages: list[Row]) -> Example:
     if rng.random() < 0.3:
         content = damage.corrupt(rng, content) if len(content) < 300 else damage.wear(rng, content)
     if rng.random() < 0.15:
-        content = rng.choice(["{0}\n{1}", "{0}\n{1}", "{1}\n{0}"]).format(content, short_line(rng, sources.random_doc(rng))).strip()
+        content = (
+            rng.choice(["{0}\n{1}", "{0}\n{1}", "{1}\n{0}"]).format(content, short_line(rng, sources.random_doc(rng))).strip()
+        )
     if chance > 0.85:
         content = structured.with_outcome(rng, content, rng.getrandbits(32))
     if chance < 0.48 and len(content) > 100:
@@ -99,7 +101,11 @@ class Pages(Splits):
             Example(Wrapped("", text, ""), False, drawn) for text, drawn in zip(texts, self.teacher.attention(texts), strict=True)
         ]
         if split != "train":
-            return attended + self._page_edges(sources) + [Example(whole_page(page, flat), True) for page in sources.pages for flat in (False, True)]
+            return (
+                attended
+                + self._page_edges(sources)
+                + [Example(whole_page(page, flat), True) for page in sources.pages for flat in (False, True)]
+            )
         pages = [page for page in sources.pages if not is_held_out(page)] or sources.pages
         count = min(self.count, EXAMPLES_PER_SOURCE * (len(sources.docs) + len(pages)))
         return attended + [_example(rng, sources, pages) for _ in range(count)]
@@ -107,7 +113,10 @@ class Pages(Splits):
     def _page_edges(self, sources: Sources) -> list[Example]:
         """Where header meets content, in as much as the teacher can read: this shows what raw attention would be worth."""
         edges = [Wrapped(page["header"][-EDGE_CHARS:] + "\n", page["content"][:EDGE_CHARS], "") for page in sources.pages]
-        return [Example(edge, True, drawn) for edge, drawn in zip(edges, self.teacher.attention([edge.text for edge in edges]), strict=True)]
+        return [
+            Example(edge, True, drawn)
+            for edge, drawn in zip(edges, self.teacher.attention([edge.text for edge in edges]), strict=True)
+        ]
 
     def collate(self, examples: list[Example]) -> PageBatch:
         tokens = tokenise(strings_to_arrow([example.text.text for example in examples]), self.weights.lexicon)
@@ -128,7 +137,10 @@ class Pages(Splits):
                 own = slice(*tokens.offsets[number : number + 2])
                 attention[own] = _per_token(example.text.text, example.attention, tokens.start[own], tokens.end[own])
         taught = np.array([example.attention is not None for example in examples])[owner]
-        return PageBatch(TextBatch.of(tokens), *map(torch.from_numpy, (is_content, weight.astype(np.float32), real, from_site, taught, attention)))
+        return PageBatch(
+            TextBatch.of(tokens),
+            *map(torch.from_numpy, (is_content, weight.astype(np.float32), real, from_site, taught, attention)),
+        )
 
 
 def _per_token(text: str, per_char: Array, start: Array, end: Array) -> Array:

@@ -58,7 +58,9 @@ class Passages(Splits):
         origins = draw_passages(self.corpus.split(split), self.counts[split], split)
         examples = zip(origins, self.teacher.embed(list(origins)), strict=True)
         if not (chosen := [(text, vector) for text, vector in examples if self.domains[split] in (None, origins[text])]):
-            raise UsageError(f"There is no {self.domains[split]} in the {split} split. Choose from: {', '.join(set(origins.values()))}.")
+            raise UsageError(
+                f"There is no {self.domains[split]} in the {split} split. Choose from: {', '.join(set(origins.values()))}."
+            )
         return chosen
 
     def collate(self, examples: list[tuple[str, Array]]) -> PassageBatch:

@@ -13,13 +13,21 @@ from data.prose import HAN, is_chinese, sentences_of
 
 Form = Callable[[random.Random, random.Random, list[str]], str]
 OPERATORS = ["+", "-", "*", "/", "<", ">", "<=", ">=", "==", "!=", "&&", "||", "%"]
-OUTCOMES_EN = """
+OUTCOMES_EN = (
+    """
     Answer|A|Final answer|The answer is|####|Result|Output|Response|Assistant|Label|Sentiment|Class|Score|Grade|Status|Verdict|Price
     Total|Amount due|Balance|Quantity|Size|Weight|Dose|Version|Model|Part no.|Invoice|Case no.|Due date|Deadline|Expires|Effective date
     Winner|Buyer|Tenant|Patient|Account|Room|Question|Q|Input|Target|Priority|Severity|Colour|Departure|Signed
-""".strip().replace("\n    ", "|").split("|")
-OUTCOMES_ZH = "答案 答 结果 标签 情感 类别 得分 状态 价格 合计 金额 数量 型号 版本 编号 截止日期 有效期至 甲方 问 剂量 结论".split()
-VERDICTS_EN = "yes no true false positive negative neutral approved rejected open closed high low spam A B C D correct wrong".split()
+""".strip()
+    .replace("\n    ", "|")
+    .split("|")
+)
+OUTCOMES_ZH = (
+    "答案 答 结果 标签 情感 类别 得分 状态 价格 合计 金额 数量 型号 版本 编号 截止日期 有效期至 甲方 问 剂量 结论".split()
+)
+VERDICTS_EN = (
+    "yes no true false positive negative neutral approved rejected open closed high low spam A B C D correct wrong".split()
+)
 VERDICTS_ZH = "是 否 正确 错误 正面 负面 中性 通过 驳回 合格 高 低 A B C D".split()
 
 
@@ -80,7 +88,7 @@ def code(layout: random.Random, rng: random.Random, words: list[str]) -> str:
         ["const {0} = require('{1}');", "{0}.{1}(({2}) => {2} {op} {n});", "export function {0}({1}) {{", "}};", "// {0} {1} {2}"],
         ["SELECT {0}, {1} FROM {2}", "WHERE {0} {op} {n}", "ORDER BY {0} LIMIT {n};", "$ {0} --{1} {n} /{2}/{0}"],
     ])  # fmt: skip
-    lines = []
+    lines: list[str] = []
     for _ in range(layout.randint(1, 40)):
         fixed, varied = (random.Random(source.random()) for source in (layout, rng))
         chooser = varied if layout.random() < 0.3 or not lines else fixed

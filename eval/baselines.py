@@ -48,7 +48,7 @@ def hamming_links(bits: Array, loosest: float) -> tuple[Array, Array]:
     codes, index = np.packbits(bits, axis=1), faiss.IndexBinaryFlat(bits.shape[1])
     index.add(codes)
     bounds, distances, found = index.range_search(codes, int((1 - loosest) * bits.shape[1]) + 1)
-    pairs = np.stack([np.repeat(np.arange(len(bits)), np.diff(bounds.astype(np.int64))), found], 1)
+    pairs = np.stack([np.repeat(np.arange(len(bits)), np.diff(bounds).astype(np.int64)), found], 1)
     return pairs[pairs[:, 0] < found], 1 - distances[pairs[:, 0] < found] / bits.shape[1]
 
 

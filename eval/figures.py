@@ -11,7 +11,12 @@ from omegaconf import OmegaConf
 
 from data.sources import Row
 
-STAGES = {"candidates": ("block", "passed"), "aligned": ("triage", "entered"), "MGFN": ("mgfn", "entered"), "judge": ("judge", "entered")}
+STAGES = {
+    "candidates": ("block", "passed"),
+    "aligned": ("triage", "entered"),
+    "MGFN": ("mgfn", "entered"),
+    "judge": ("judge", "entered"),
+}
 
 
 def load_runs(*folders: Path) -> dict[str, Row]:
@@ -46,7 +51,9 @@ def draw_comparison(runs: dict[str, Row], path: Path, ablations: dict[str, Row] 
     (top_left, top_right), (bottom_left, bottom_right) = figure.subplots(2, 2)
     cascades = {name: run for name, run in runs.items() if "funnel" in run}
     cost(top_left, cascades)
-    pairs = {name: [run["funnel"].get(stage, {}).get(side, 0) for stage, side in STAGES.values()] for name, run in cascades.items()}
+    pairs = {
+        name: [run["funnel"].get(stage, {}).get(side, 0) for stage, side in STAGES.values()] for name, run in cascades.items()
+    }
     grouped_bars(top_right, list(STAGES), pairs)
     top_right.set(title="Funnel", ylabel="pairs", yscale="log")
     grouped_bars(bottom_left, list("ABCDE"), {name: [run[letter] for letter in "ABCDE"] for name, run in runs.items()})
@@ -61,7 +68,9 @@ def draw_reliability(bins: list[Row], path: Path) -> None:
     axes.plot([0, 1], [0, 1], ":", color="grey")
     axes.plot([row["predicted"] for row in bins], [row["observed"] for row in bins], "o-")
     for row in bins:
-        axes.annotate(f"{row['pairs']:,}", (row["predicted"], row["observed"]), (4, -10), textcoords="offset points", fontsize="x-small")
+        axes.annotate(
+            f"{row['pairs']:,}", (row["predicted"], row["observed"]), (4, -10), textcoords="offset points", fontsize="x-small"
+        )
     axes.set(title="Reliability, with pairs per bin", xlabel="probability given", ylabel="share that is redundant")
     figure.savefig(path, dpi=90)
 

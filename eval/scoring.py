@@ -72,6 +72,16 @@ class Scorer:
         merged = [groups for groups in clusters.values() if len(groups) > 1]
         return sum(Counter(groups).most_common(1)[0][1] for groups in merged) / sum(map(len, merged)) if merged else 1.0
 
+    def changes(self, before: list[int], after: list[int]) -> Row:
+        """Of the records that one result removes and the other keeps: how many the second has right, and how many wrong."""
+        right = []
+        for at, (old, new) in enumerate(zip(before, after, strict=True)):
+            if (old == at) != (new == at):
+                record, keeper = self.rows[at], self.rows[new if old == at else old]
+                rightly_removed = record["group"] == keeper["group"] and bool(record.get("child") or not keeper.get("child"))
+                right.append(rightly_removed == (old == at))
+        return {"errors_fixed": sum(right), "errors_made": len(right) - sum(right)}
+
     def mistakes(self, keeper: list[int], limit: int) -> list[Row]:
         """Records removed for one of another group, longest first; then duplicates that were missed, largest group first."""
         rows = self.rows

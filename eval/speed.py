@@ -28,9 +28,9 @@ def main(config: DictConfig) -> None:
             corpus = build(config.data)
             rows = (row for split in ("train", "dev", "test") for row in corpus.split(split).docs)
             write_chunks(source, (json_line({"id": number, "text": row["text"]}) for number, row in enumerate(rows)))
-        ours = [Path(sys.executable).with_name("semhash-llm"), "dedup", source, "-o", out, "--overwrite"]
+        ours: list[str | Path] = [Path(sys.executable).with_name("semhash-llm"), "dedup", source, "-o", out, "--overwrite"]
         ours += ["--weights", config.weights] if config.weights else []
-        peer = [sys.executable, "-m", "eval.datasketch_peer", source, run.folder / "peer.jsonl"]
+        peer: list[str | Path] = [sys.executable, "-m", "eval.datasketch_peer", source, run.folder / "peer.jsonl"]
         timed(*ours)  # Compiles the kernels if need be.
         seconds, peer_seconds = (
             min(column) for column in zip(*((timed(*ours), timed(*peer)) for _ in range(config.repeats)), strict=True)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,7 @@ def retrain(run: Run, overrides: dict[str, list[str] | None]) -> str | None:
     weights = Weights(run.config.weights)
     for part in (part for part in TRAINABLE if overrides[part] is not None):
         config = hydra.compose(part, [f"seed={run.config.seed}", *(overrides[part] or [])])
-        config.data = {
-            **run.config.data,
-            **{key: value for key, value in config.data.items() if f"data.{key}=" in " ".join(overrides[part] or [])},
-        }
+        config.data = config.data if config.data.source else run.config.data
         weights = import_module(f"train.{part}").train(Run(config, run.folder, run.logger, run.results), config, weights)
     return str(weights.folder)
 
@@ -81,6 +79,9 @@ def score_corpus(run: Run, method: Engine | Baseline, rows: list[Row]) -> Row:
             "judge": done.summary.get("judge"),
             "gate": done.summary["gate"],
         }
+        if isinstance(method, Engine) and results["judge"]:
+            unjudged = replace(method, cascade=method.cascade | {"judge": None}).run(texts)
+            results["judge"] |= scorer.changes(unjudged.keeper, done.keeper)
         run.log_table("gate", [{"type": name, **weights} for name, weights in done.summary["gate"].items()])
     return results
 

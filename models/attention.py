@@ -47,7 +47,8 @@ class AttentionModule(Part):
         return {
             "logit": logits,
             "is_content": batch.is_content,
-            "real": batch.real, "taught": batch.taught,
+            "real": batch.real,
+            "taught": batch.taught,
             "ours": attention,
             "teacher": batch.attention,
         }

@@ -1,6 +1,7 @@
 """Define the W&B dashboard that compares cascade depths, and save it to a project."""
 
 import argparse
+from typing import Any
 
 import wandb_workspaces.reports.v2 as reports
 import wandb_workspaces.workspaces as workspaces
@@ -18,11 +19,21 @@ def dashboard(entity: str, project: str) -> workspaces.Workspace:
     def table(name: str) -> reports.WeavePanelSummaryTable:
         return reports.WeavePanelSummaryTable(table_name=name)
 
-    sections = {
-        "Cascade depth": [against_score("Score against the share sent to MGFN", "mgfn_share"), against_score("Score against time", "seconds")],
-        "Funnel": [bars("Pairs per stage", *(f"funnel.{stage}.{side}" for stage, side in STAGES.values())), table("funnel_table")],
+    sections: dict[str, list[Any]] = {
+        "Cascade depth": [
+            against_score("Score against the share sent to MGFN", "mgfn_share"),
+            against_score("Score against time", "seconds"),
+        ],
+        "Funnel": [
+            bars("Pairs per stage", *(f"funnel.{stage}.{side}" for stage, side in STAGES.values())),
+            table("funnel_table"),
+        ],
         "Types": [bars("Recall by type", *"ABCDE"), table("gate_table")],
-        "Ablations": [bars("Score", "score"), bars("Harm", "false_deletion", "look_alikes_deleted", "own_text_cut"), table("mistakes_table")],
+        "Ablations": [
+            bars("Score", "score"),
+            bars("Harm", "false_deletion", "look_alikes_deleted", "own_text_cut"),
+            table("mistakes_table"),
+        ],
     }
     return workspaces.Workspace(
         entity=entity,

@@ -10,3 +10,6 @@ python train/attention.py "$data" weights="$runs/lexicon/weights" hydra.run.dir=
 python train/sph.py +experiment=release "$data" weights="$runs/attention/weights" hydra.run.dir="$runs/sph"
 python train/mgfn.py "$data" weights="$runs/sph/weights" hydra.run.dir="$runs/mgfn"
 cp "$runs"/mgfn/weights/* semhash_llm/released/
+for part in attention sph mgfn; do  # The held-out figures travel with the weights.
+  cp "$runs/$part/results.json" "semhash_llm/released/$part.results.json"
+done

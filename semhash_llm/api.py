@@ -1,6 +1,5 @@
 """Deduplicate records in memory, or files on disk."""
 
-import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +11,7 @@ from semhash_llm.index.index import Index
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.formats.base import Reading
 from semhash_llm.io.locations import Paths, locate
-from semhash_llm.io.output import staged, write_results
+from semhash_llm.io.output import staged, write_results, write_summary
 from semhash_llm.io.sources import Files, InMemory, Source
 from semhash_llm.job import Job, Result
 from semhash_llm.report import render_report
@@ -58,7 +57,11 @@ def dedup_files(
     locations, protected = locate(inputs), locate(against) if against else []
     if settings.annotate and any(location.is_document for location in locations):
         raise UsageError("A text file has no fields for --annotate to add to. Use --dry-run, and read removed.jsonl.")
-    with staged(Path(output), [*locations, *protected], overwrite, index) as folder, Workers(workers, progress) as pool, ExitStack() as stack:
+    with (
+        staged(Path(output), [*locations, *protected], overwrite, index) as folder,
+        Workers(workers, progress) as pool,
+        ExitStack() as stack,
+    ):
         files, loaded = Files(locations, reading, pool), load_weights(weights)
         # A reference that is only partly read would let through what it should catch.
         job = Job(files, [Files(protected, reading.strictly(), pool)] if protected else [], settings, loaded, pool)
@@ -71,5 +74,4 @@ def dedup_files(
             write_results(folder, removed=found.removed, similar=found.similar, fragments=found.fragments, rejected=rejected)
         summary = job.summary(outcome, found, len(rejected))
         (folder / "report.html").write_text(render_report(outcome, found, summary, loaded), "utf-8", "replace")
-        (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-    return summary
+        return write_summary(folder, summary)

@@ -1,54 +1,13 @@
-"""Array helpers that every kernel shares."""
+"""Ragged arrays, and passing them between NumPy and Arrow without importing pandas."""
 
-import contextlib
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from collections.abc import Iterator
+from typing import Any
 
-import numba
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-F = TypeVar("F", bound=Callable[..., Any])
-
-# Numba turns a mix of signed and unsigned 64-bit integers into floats, so hash arithmetic casts every operand.
-u64 = np.uint64
-ODD = u64(0x9E3779B97F4A7C15)
-
-
-def kernel(function: F, **options: bool) -> F:
-    """Compile a serial function that frees the GIL, so that our own threads run it in parallel."""
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    with contextlib.suppress(RuntimeError):  # With no writable folder, compile on every run.
-        compiled.enable_caching()
-    return cast(F, compiled)
-
-
-def inner_kernel(function: F) -> F:
-    """A kernel that only other kernels call, and that neither makes nor returns an array.
-
-    It can do without Numba's reference counting, which would cost more than its own work.
-    """
-    return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-@kernel
-def mix(value: Any) -> np.uint64:
-    """Spread the bits of an integer over 64 bits, one to one."""
-    x = u64(value)
-    x = (x ^ (x >> u64(32))) * ODD
-    x = (x ^ (x >> u64(29))) * u64(0xBF58476D1CE4E5B9)
-    return x ^ (x >> u64(32))
-
-
-@kernel
-def bit_count(value: Any) -> int:
-    count, rest = 0, u64(value)
-    while rest:  # LLVM turns this loop into one instruction.
-        rest &= rest - u64(1)
-        count += 1
-    return count
 
 
 def offsets_of(lengths: Array) -> Array:

@@ -28,7 +28,13 @@ ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 
 def export_pairs(
-    inputs: Paths, output: str | Path, *, count: int = 200, weights: WeightsSource = None, workers: int | None = None, **reading: Any
+    inputs: Paths,
+    output: str | Path,
+    *,
+    count: int = 200,
+    weights: WeightsSource = None,
+    workers: int | None = None,
+    **reading: Any,
 ) -> int:
     """Write pairs whose `redundant` field a person should fill in: does `b` hold all of the content of `a`?"""
     if Path(output).exists():
@@ -43,7 +49,11 @@ def export_pairs(
         a, b = (verdicts.pairs[pair, [side]] for side in (direction, 1 - direction))
         own, other = (outcome.corpus.take(record, "text")[0].as_py() for record in (a, b))
         row = {"redundant": None, "a_id": files.identify(a)[0][0], "b_id": files.identify(b)[0][0]}
-        row |= {"differences": differences(verdicts.differences[pair, direction], own, other), "a": decoded(own), "b": decoded(other)}
+        row |= {
+            "differences": differences(verdicts.differences[pair, direction], own, other),
+            "a": decoded(own),
+            "b": decoded(other),
+        }
         rows.append(row | {"probability": round(float(verdicts.probability[pair, direction]), 4), "weight": round(weight, 3)})
     try:
         Path(output).write_bytes(b"".join(map(json_line, rows)))
@@ -85,7 +95,9 @@ def fit_threshold(labels: str | Path, budget: float = 0.01) -> Row:
         share = float(np.average(wrong[above], weights=weight[above]))
         # Wilson's interval, on Kish's effective size of a weighted sample.
         interval = _wilson(share, weight[above].sum() ** 2 / (weight[above] ** 2).sum())
-        table.append({"threshold": threshold, "wrong_share": round(share, 4), "interval": interval, "removals": round(weight[above].sum())})
+        table.append(
+            {"threshold": threshold, "wrong_share": round(share, 4), "interval": interval, "removals": round(weight[above].sum())}
+        )
     within = next((row for row in table if row["wrong_share"] <= budget), None)
     assured = next((row for row in table if row["interval"][1] <= budget), None)
     return {"labelled": len(rows), "budget": budget, "estimated": within, "assured": assured}

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from semhash_llm.arrays import Array, kernel, owners_of, without
+from semhash_llm.arrays import Array, owners_of, without
 from semhash_llm.judge.judge import Judge
+from semhash_llm.kernels import kernel
 from semhash_llm.segments import Segments
 from semhash_llm.settings import Settings
 from semhash_llm.stages import block, exact
@@ -78,7 +79,9 @@ def run(corpus: Segments, weights: Weights, settings: Settings, workers: Workers
 
     rank = np.argsort(np.lexsort([-found.sketches.fullness, standing.preference]))
     screen = partial(closeness, found.sketches, screens=settings.cascade.screens)
-    verdicts, keeper, reason, unsettled = resolve(found.pairs, found.closeness, rank, protected, decider.decide, screen, settings.cascade.rounds)
+    verdicts, keeper, reason, unsettled = resolve(
+        found.pairs, found.closeness, rank, protected, decider.decide, screen, settings.cascade.rounds
+    )
     # Exact copies share their original's fate.
     keeper, reason = np.where(protected, records, keeper[found.original]), reason[found.original]
 
@@ -90,11 +93,25 @@ def run(corpus: Segments, weights: Weights, settings: Settings, workers: Workers
         flow.entered, flow.passed = int(hosts.sum()), len(block.distinct(fragments.record))
 
     counts = {"empty": (found.prints == exact.BLANK) & ~protected, "too_long": (decider.sizes > MAX_TEXT_BYTES) & ~protected}
-    caps: dict[str, Any] = {name: int(chosen.sum()) for name, chosen in counts.items()} | {"crowded": found.crowded, "unsettled": unsettled}
-    return Outcome(corpus, found, keeper, reason, verdicts, similar, fragments, caps | ({"judge": decider.judge.report()} if decider.judge else {}))
+    caps: dict[str, Any] = {name: int(chosen.sum()) for name, chosen in counts.items()} | {
+        "crowded": found.crowded,
+        "unsettled": unsettled,
+    }
+    return Outcome(
+        corpus,
+        found,
+        keeper,
+        reason,
+        verdicts,
+        similar,
+        fragments,
+        caps | ({"judge": decider.judge.report()} if decider.judge else {}),
+    )
 
 
-def find_candidates(corpus: Segments, weights: Weights, settings: Settings, workers: Workers, standing: Standing | None = None) -> Blocked:
+def find_candidates(
+    corpus: Segments, weights: Weights, settings: Settings, workers: Workers, standing: Standing | None = None
+) -> Blocked:
     standing, sizes, judge = standing or Standing.equal(len(corpus)), corpus.sizes("text"), _judge(settings)
     with workers.stage("exact", "records") as flow:
         prints = np.concatenate(workers.map(lambda batch: exact.fingerprints(batch["text"]), corpus.batches))
@@ -121,7 +138,9 @@ def find_candidates(corpus: Segments, weights: Weights, settings: Settings, work
     return Blocked(decider, sketches, prints, original, candidates.pairs[close > 0], close[close > 0], candidates.crowded)
 
 
-def pair_decider(corpus: Segments, weights: Weights, settings: Settings, workers: Workers, standing: Standing | None = None) -> Decider:
+def pair_decider(
+    corpus: Segments, weights: Weights, settings: Settings, workers: Workers, standing: Standing | None = None
+) -> Decider:
     """For pairs that the caller chooses. Outside an index there is no corpus to speak of, so no passages are counted."""
     encoded = encode_corpus(corpus, weights, workers)
     counts = _passage_counts(Sketches.of(encoded), standing) if standing else NO_COUNTS
@@ -133,7 +152,9 @@ def encode_corpus(corpus: Segments, weights: Weights, workers: Workers, wanted: 
     chosen = (corpus.sizes("text") <= MAX_TEXT_BYTES) & (True if wanted is None else wanted)
 
     def encode_segment(at: int) -> pa.RecordBatch:
-        return pa.record_batch(encode(without(corpus.batches[at]["text"], ~chosen[corpus.offsets[at] : corpus.offsets[at + 1]]), weights))
+        return pa.record_batch(
+            encode(without(corpus.batches[at]["text"], ~chosen[corpus.offsets[at] : corpus.offsets[at + 1]]), weights)
+        )
 
     with workers.stage("encode", "records") as flow:
         flow.entered = flow.passed = int(chosen.sum())

@@ -109,7 +109,9 @@ def _fragments(
     return fragments, changes
 
 
-def summary_of(outcome: Outcome, findings: Findings, records: int, rejected: int, funnel: dict[str, Flow], settings: Settings, weights: str) -> Row:
+def summary_of(
+    outcome: Outcome, findings: Findings, records: int, rejected: int, funnel: dict[str, Flow], settings: Settings, weights: str
+) -> Row:
     """The first `records` of the corpus are the input."""
     kept, sizes = outcome.kept[:records], outcome.blocked.decider.sizes[:records]
     return {
@@ -133,5 +135,10 @@ def summary_of(outcome: Outcome, findings: Findings, records: int, rejected: int
 
 def _gate_by_type(verdicts: Verdicts) -> dict[str, dict[str, float]]:
     """The mean weight of MGFN's branches, over the duplicates that it found."""
-    gates = {name: verdicts.gate[verdicts.gate.any(2) & verdicts.removable & (verdicts.type == at)] for at, name in enumerate(ALL_TYPES)}
-    return {name: dict(zip(BRANCHES, gate.mean(0, float).round(3).tolist(), strict=True)) for name, gate in gates.items() if len(gate)}
+    gates = {
+        name: verdicts.gate[verdicts.gate.any(2) & verdicts.removable & (verdicts.type == at)]
+        for at, name in enumerate(ALL_TYPES)
+    }
+    return {
+        name: dict(zip(BRANCHES, gate.mean(0, float).round(3).tolist(), strict=True)) for name, gate in gates.items() if len(gate)
+    }

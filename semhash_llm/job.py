@@ -45,7 +45,9 @@ class Job:
     weights: Weights
     workers: Workers
 
-    def run(self, settled: Array | None = None, stored_counts: Callable[[Array, Array], Array] | None = None) -> tuple[Outcome, Findings]:
+    def run(
+        self, settled: Array | None = None, stored_counts: Callable[[Array, Array], Array] | None = None
+    ) -> tuple[Outcome, Findings]:
         """An index names the source's records that it already holds, which stay."""
         sources = [self.source, *self.references]
         corpus, own = segments_of([texts for source in sources for texts in source.texts]), slice(len(self.source))
@@ -79,10 +81,15 @@ class Job:
         return Selection(np.arange(len(keeper)), findings.changes, dict(zip(ANNOTATIONS, columns, strict=True)))
 
     def summary(self, outcome: Outcome, findings: Findings, rejected: int) -> Row:
-        return summary_of(outcome, findings, len(self.source), rejected, self.workers.funnel, self.settings, self.weights.fingerprint)
+        return summary_of(
+            outcome, findings, len(self.source), rejected, self.workers.funnel, self.settings, self.weights.fingerprint
+        )
 
     def result(self, source: InMemory, outcome: Outcome, findings: Findings) -> Result:
-        kept, rows = source.records.select(self.selection(outcome, findings)), np.flatnonzero(outcome.kept[: len(source)]).tolist()
+        kept, rows = (
+            source.records.select(self.selection(outcome, findings)),
+            np.flatnonzero(outcome.kept[: len(source)]).tolist(),
+        )
         return Result(kept, rows, findings.removed, findings.similar, findings.fragments, self.summary(outcome, findings, 0))
 
     def categories(self, source: Source) -> list[str]:

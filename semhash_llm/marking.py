@@ -34,7 +34,10 @@ def marked(a: str, b: str, weights: Weights) -> list[list[Piece]]:
         pieces, done = [], 0
         for low, high in pairwise(np.flatnonzero(np.diff(marks, prepend=-1, append=-1)).tolist() if len(marks) else []):
             start, end = max(tokens.start[first + low], done), tokens.end[first + high - 1]
-            pieces += [Piece(decoded(text[done:start])), Piece(decoded(text[start:end]), bool(marks[low] & 1), bool(marks[low] & 2))]
+            pieces += [
+                Piece(decoded(text[done:start])),
+                Piece(decoded(text[start:end]), bool(marks[low] & 1), bool(marks[low] & 2)),
+            ]
             done = end
         sides.append([piece for piece in (*pieces, Piece(decoded(text[done:]))) if piece.text])
     return sides

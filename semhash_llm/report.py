@@ -41,7 +41,10 @@ def render_report(outcome: Outcome, findings: Findings, summary: Row, weights: W
             for at in np.argsort(-sizes, kind="stable")[:LISTED]
         ],
         "removals": [side_by_side(removed[at], gone[at], outcome.keeper[gone[at]]) for at in doubtful[:PAIRS]],
-        "keeps": [side_by_side(similar[at], *outcome.verdicts.pairs[outcome.similar[at]]) for at in np.argsort(-closeness, kind="stable")[:PAIRS]],
+        "keeps": [
+            side_by_side(similar[at], *outcome.verdicts.pairs[outcome.similar[at]])
+            for at in np.argsort(-closeness, kind="stable")[:PAIRS]
+        ],
         "fragments": sorted(findings.fragments, key=lambda row: -len(row["occurrences"]))[:LISTED],
         "thresholds": _removals_by_threshold(outcome, removed, summary["settings"]["threshold"]),
     }
@@ -53,7 +56,9 @@ def _abridged(pieces: list[Piece]) -> list[Piece]:
     start = max(next((at for at, piece in enumerate(pieces) if piece.differs), 0) - PIECES // 4, 0)
     shown = [Piece("… ")] * bool(start) + pieces[start : start + PIECES] + [Piece(" …")] * (start + PIECES < len(pieces))
     return [
-        piece._replace(text=f"{piece.text[:PIECE_ENDS]} […] {piece.text[-PIECE_ENDS:]}") if len(piece.text) > 3 * PIECE_ENDS else piece
+        piece._replace(text=f"{piece.text[:PIECE_ENDS]} […] {piece.text[-PIECE_ENDS:]}")
+        if len(piece.text) > 3 * PIECE_ENDS
+        else piece
         for piece in shown
     ]
 

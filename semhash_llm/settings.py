@@ -33,7 +33,7 @@ class Cascade:
     mgfn: bool = True
     """Without MGFN, triage's best guess stands."""
     guards: bool = True
-    rounds: int = 8
+    rounds: int = 12
     """The most times that records are paired with the keepers of their matches."""
 
     def __post_init__(self) -> None:

@@ -88,10 +88,10 @@ class Weights:
                 shutil.copyfile(path, folder / path.name)
         for name, part in parts.items():
             if isinstance(part, nn.Module):
-                config, tensors = part.config, _quantised(part.state_dict())
+                tensors = _quantised(part.state_dict())
             else:
-                config, tensors = {}, {field: torch.from_numpy(array) for field, array in part._asdict().items()}
-            (folder / f"{name}.json").write_text(json.dumps({"format": FORMAT, "config": config}) + "\n")
+                tensors = {field: torch.from_numpy(array) for field, array in part._asdict().items()}
+            (folder / f"{name}.json").write_text(json.dumps({"format": FORMAT, "config": getattr(part, "config", {})}) + "\n")
             save_file(tensors, folder / f"{name}.safetensors")
         return Weights(folder)
 

@@ -43,7 +43,9 @@ def test_no_records_and_no_pairs():
     assert semhash_llm.dedup([]).kept == semhash_llm.compare_pairs([]) == []
 
 
-@pytest.mark.parametrize("records", ["corpus.jsonl", [1, 2], [{"body": "x"}], pa.table({"text": [1]}), pd.DataFrame({"text": [1, "a"]})])
+@pytest.mark.parametrize(
+    "records", ["corpus.jsonl", [1, 2], [{"body": "x"}], pa.table({"body": ["x"]}), pd.DataFrame({"text": [1, "a"]})]
+)
 def test_wrong_input_is_a_usage_error(records):
     with pytest.raises(semhash_llm.UsageError):
         semhash_llm.dedup(records)
@@ -57,5 +59,7 @@ def test_a_cut_never_empties_a_field():
 
 
 def test_versions_of_one_form_do_not_make_a_fragment(articles):
-    result = semhash_llm.dedup([f"{articles[0]} The fee is {fee} crowns. {articles[1]}" for fee in range(20, 27)], cut_fragments=True)
+    result = semhash_llm.dedup(
+        [f"{articles[0]} The fee is {fee} crowns. {articles[1]}" for fee in range(20, 27)], cut_fragments=True
+    )
     assert (len(result.kept), result.fragments) == (7, [])

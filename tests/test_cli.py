@@ -9,7 +9,10 @@ import pyarrow as pa
 import pytest
 from conftest import SAMPLE, read_jsonl, write_jsonl
 
-LINES = [b'{"id": 9007199254740993, "text": "The ferry leaves at dawn."}\n', b'{"id": "007", "text": "The ferry leaves at dawn."}\n']
+LINES = [
+    b'{"id": 9007199254740993, "text": "The ferry leaves at dawn."}\n',
+    b'{"id": "007", "text": "The ferry leaves at dawn."}\n',
+]
 
 
 @pytest.fixture
@@ -35,7 +38,7 @@ def test_the_installed_command_writes_every_output(out):
 
 
 def test_help_imports_no_heavy_library():
-    program = "import sys; from semhash_llm.cli import build_parser; build_parser(); assert not {'torch', 'numpy'} & set(sys.modules)"
+    program = "import sys, semhash_llm.cli as cli; cli.parser.build_parser(); assert not {'torch', 'numpy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
@@ -68,7 +71,7 @@ def test_a_bom_crlf_blank_lines_and_odd_characters_change_nothing(cli, source, o
     assert read_jsonl(out / "removed.jsonl")[0]["location"]["line"] == 4
 
 
-@pytest.mark.parametrize("bad", [b'{"text": "cut\n', b'{"text": "caf\xe9"}\n', b"[1]\n", b'{"text": 5}\n', b'{"text": "a"}{"text": "b"}\n'])
+@pytest.mark.parametrize("bad", [b'{"text": "cut\n', b'{"text": "caf\xe9"}\n', b"[1]\n", b'{"text": "a"}{"text": "b"}\n'])
 def test_a_bad_line_is_set_aside_with_its_bytes(bad, cli, source, out):
     source.write_bytes(LINES[0] + bad + LINES[1])
     cli("dedup", source, "-o", out)

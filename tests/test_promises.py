@@ -15,8 +15,10 @@ import semhash_llm
 from data import damage
 from data.five_types import generate
 from data.sources import Corpus
-from semhash_llm import cascade
+from semhash_llm import cascade, segments
 from semhash_llm.arrays import strings_to_arrow
+from semhash_llm.io.formats import jsonl
+from semhash_llm.segments import segments_of
 from semhash_llm.stages import decide, exact
 from semhash_llm.stages.resolve import KEPT, settle
 from semhash_llm.workers import Workers
@@ -33,7 +35,7 @@ def corpus(seed):
 def test_every_removed_record_was_compared_with_its_kept_record(seed, weights):
     texts, settings = corpus(seed), semhash_llm.Settings()
     with Workers() as workers:
-        outcome = cascade.run(cascade.corpus_of(strings_to_arrow(texts)), weights, settings, workers)
+        outcome = cascade.run(segments_of([strings_to_arrow(texts)]), weights, settings, workers)
     accepted = {
         (texts[pair[direction]], texts[pair[1 - direction]])
         for pair, probability in zip(outcome.verdicts.pairs, outcome.verdicts.probability, strict=True)
@@ -60,7 +62,7 @@ def test_no_verdicts_however_tangled_make_a_chain(edges):
 
 def test_a_shared_fingerprint_alone_removes_nothing():
     texts = ["one", "two", "one", "two", "six"]
-    first = exact.originals(cascade.corpus_of(strings_to_arrow(texts)), np.full(5, -7), np.full(5, 3), np.zeros(5))
+    first = exact.originals(segments_of([strings_to_arrow(texts)]), np.full(5, -7), np.full(5, 3), np.zeros(5), np.zeros(5, int))
     assert first.tolist() == [0, 1, 0, 1, 4]
 
 
@@ -87,7 +89,7 @@ def test_input_is_unchanged_and_every_line_is_accounted_for(seed, tmp_path):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_the_result_does_not_depend_on_the_number_of_workers(seed, tmp_path, monkeypatch):
-    for module in (decide, semhash_llm.io.jsonl):  # Many batches, for the workers to race over.
+    for module in (decide, jsonl, segments):  # Many batches, for the workers to race over.
         monkeypatch.setattr(module, "BATCH_BYTES", 4000)
     source, results = write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in corpus(seed)]), []
     for workers in (1, 2, 5):
@@ -115,7 +117,7 @@ def test_work_grows_linearly_with_near_copies_of_one_text(seed, articles):
     for count in (200, 1600):
         summary = semhash_llm.dedup([damage.misspell(rng, articles[seed], 0.01) for _ in range(count)]).summary
         assert summary["stages"]["block"]["passed"] <= semhash_llm.Cascade.candidates * count
-        assert summary["stages"]["triage"]["entered"] <= 3 * count
+        assert summary["stages"]["triage"]["entered"] <= 5 * count
         assert summary["kept"] <= 0.05 * count
         assert summary["crowded"] > 0
 

@@ -57,7 +57,9 @@ def test_records_of_very_different_entropy_meet():
         minhash, np.zeros((50, 2), np.int64), entropy, np.ones(50, np.int64), np.zeros(51, np.int64), np.zeros(0, np.int64)
     )
     with Workers(1) as workers:
-        assert block.propose(sketches, np.arange(50), Cascade(blockers=("minhash",)), workers).pairs.tolist() == [[7, 3]]
+        assert block.propose(
+            sketches, np.arange(50), np.zeros(50, bool), np.zeros(50, int), Cascade(blockers=("minhash",)), workers
+        ).pairs.tolist() == [[7, 3]]
 
 
 def test_a_shared_passage_of_25_words_always_shares_an_anchor(weights, articles):

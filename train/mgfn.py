@@ -65,7 +65,10 @@ def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     run.fit(triage, Pairs(splits, config.triage.batch_size), "triage", config.triage.epochs)
     dev = splits["dev"].rows(~splits["dev"].guarded)
     calibrate(triage.triage.calibration, predict(triage, dev)["logit"], dev.type != DISTINCT)
-    splits = {name: pairs._replace(inputs=pairs.inputs._replace(triage=predict(triage, pairs)["logit"])) for name, pairs in splits.items()}
+    splits = {
+        name: pairs._replace(inputs=pairs.inputs._replace(triage=predict(triage, pairs)["logit"]))
+        for name, pairs in splits.items()
+    }
 
     mgfn = build(config.mgfn.model, mgfn=build(config.mgfn.network, features=N_FEATURES))
     mgfn.mgfn.standardise.load_state_dict(triage.triage.standardise.state_dict())

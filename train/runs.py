@@ -60,7 +60,7 @@ class Run:
             self.logger.log_table(f"{name}_table", list(rows[0]), [list(row.values()) for row in rows])
 
     def export(self, base: Weights, **parts: Any) -> Weights:
-        self.results["weights"] = str(self.folder / "weights")
+        print(f"Weights are in {self.folder / 'weights'}")
         return base.export(self.folder / "weights", **parts)
 
 
@@ -91,7 +91,12 @@ def started(config: DictConfig, job: str) -> Iterator[Run]:
         yield run
         # An offline W&B folder holds no readable summary.
         (folder / "results.json").write_text(json.dumps(run.results, indent=2) + "\n")
-        print(json.dumps({key: value for key, value in run.results.items() if "/train/" not in key and not isinstance(value, list)}, indent=2))
+        print(
+            json.dumps(
+                {key: value for key, value in run.results.items() if "/train/" not in key and not isinstance(value, list)},
+                indent=2,
+            )
+        )
     except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None

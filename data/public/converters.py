@@ -96,7 +96,9 @@ def rewrites_onestop(files: Files) -> Iterator[Row]:
     yield from (versions(texts, name) for name, texts in levels.items() if len(texts) == 3)
 
 
-@source("keithecarlson/StyleTransferBibleData", "1c6c8eec242d496c40531d740cd0d57f5f195d05", r"^Data/Bibles/(BBE|DARBY|WEB)/.*\.txt$")
+@source(
+    "keithecarlson/StyleTransferBibleData", "1c6c8eec242d496c40531d740cd0d57f5f195d05", r"^Data/Bibles/(BBE|DARBY|WEB)/.*\.txt$"
+)
 def rewrites_bible(files: Files) -> Iterator[Row]:
     chapters = defaultdict(list)
     for path, data in files.items():
@@ -104,7 +106,11 @@ def rewrites_bible(files: Files) -> Iterator[Row]:
     yield from (versions(texts, book) for (book, _), texts in chapters.items() if len(texts) == 3)
 
 
-@source("wmt-conference/wmt21-news-systems", "f41750dadbf2ba6ab01ca5380347d253298a3427", r"^txt/references/newstest2021\.(en-zh|cs-en|de-en|ru-en)\.ref\.[AB]\.")
+@source(
+    "wmt-conference/wmt21-news-systems",
+    "f41750dadbf2ba6ab01ca5380347d253298a3427",
+    r"^txt/references/newstest2021\.(en-zh|cs-en|de-en|ru-en)\.ref\.[AB]\.",
+)
 def rewrites_translations(files: Files) -> Iterator[Row]:
     """Runs of ten consecutive segments in two independent human translations, one segment a line."""
     references = defaultdict(list)
@@ -155,12 +161,14 @@ def pairs_paws_zh(files: Files) -> Iterator[Row]:
     yield from linked_pairs([(a, b, label) for *_, a, b, label in rows if label in ("0", "1") and "NS" not in (a, b)])
 
 
-@source("webis-de/ecir20-effect-of-near-duplicates-on-ir-evaluation", "646368264623fa537e79cd69e1052b944f9adb1b", r"^s3-document-pair-sample/[^/]+/[^/]*[02468ace]/")
+@source(
+    "webis-de/ecir20-effect-of-near-duplicates-on-ir-evaluation",
+    "646368264623fa537e79cd69e1052b944f9adb1b",
+    r"^s3-document-pair-sample/[^/]+/[^/]*[02468ace]/",
+)
 def judged_webis(files: Files) -> Iterator[Row]:
     """Graded 0 to 3 by the Webis authors, whose own evaluation counts 1 and above as duplicates."""
     for path in (path for path in files if path.endswith("/label")):
         texts = [data.decode(errors="replace") for name, data in files.items() if name.startswith(f"{path[:-5]}full-text-")]
         if len(texts) == 2:
-            yield {**pair(*texts, int(files[path]) >= 1, path), "grade": int(files[path]), "split": "dev"}
-
-
+            yield {**pair(texts[0], texts[1], int(files[path]) >= 1, path), "grade": int(files[path]), "split": "dev"}

@@ -31,7 +31,11 @@ class Source:
         return clone
 
     def files(self, clone: Path) -> Files:
-        entries = (entry.split("\t", 1) for entry in _git(clone, "ls-tree", "-rz", self.commit).decode(errors="replace").split("\0") if entry)
+        entries = (
+            entry.split("\t", 1)
+            for entry in _git(clone, "ls-tree", "-rz", self.commit).decode(errors="replace").split("\0")
+            if entry
+        )
         wanted = {path: about.split()[2] for about, path in entries if about.split()[1] == "blob" and re.search(self.paths, path)}
         stream = io.BytesIO(_git(clone, "cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in wanted.values()).encode()))
         return {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in wanted}

@@ -39,7 +39,7 @@ def pair(a: str, b: str, same: bool, key: str) -> Row:
 
 def page(html: bytes, url: str, gold: str) -> Iterator[Row]:
     """All visible lines of a page, each marked by whether the gold main content has it."""
-    text = extract_plain_text(bytes_to_str(html, detect_encoding(html)), list_bullets=False, alt_texts=False)
+    text = extract_plain_text(bytes_to_str(html, detect_encoding(html) or "utf-8"), list_bullets=False, alt_texts=False)
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     content = re.sub(r"\W", "", gold)
     marks = [len(bare := re.sub(r"\W", "", line)) >= 12 and bare[:60] in content for line in lines]
@@ -63,5 +63,3 @@ def linked_pairs(rows: list[tuple[str, str, str]]) -> Iterator[Row]:
     for a, b, _ in rows:
         root[find(a)] = find(b)
     yield from (pair(a, b, label == "1", find(a)) for a, b, label in rows)
-
-

@@ -42,7 +42,9 @@ class Stored(NamedTuple):
     text: bytes
 
     def as_dict(self) -> Row:
-        return {"id": json.loads(self.id), "text": decoded(self.text)} | ({"group": group} if (group := json.loads(self.category)) else {})
+        return {"id": json.loads(self.id), "text": decoded(self.text)} | (
+            {"group": group} if (group := json.loads(self.category)) else {}
+        )
 
 
 class StoredSource(InMemory):
@@ -89,10 +91,19 @@ class Index:
         with self.store.transaction(write=False):
             return int(self.store.rows("SELECT count(*) FROM records")[0][0])
 
+    def __contains__(self, record_id: Any) -> bool:
+        """Whether a record with this id is stored, or is known as a duplicate of one."""
+        return bool(
+            self.store.rows("SELECT 1 FROM records WHERE id = ?1 UNION SELECT 1 FROM duplicates WHERE id = ?1", _key(record_id))
+        )
+
     def add(self, records: Any) -> Result:
         """Deduplicate the records against the index and each other, and store those that stay."""
         source = Batch(records, self.fields)
-        with Workers(self.workers) as pool, self.adding(job := Job(source, [], self.settings, self.weights, pool)) as (outcome, findings):
+        with (
+            Workers(self.workers) as pool,
+            self.adding(job := Job(source, [], self.settings, self.weights, pool)) as (outcome, findings),
+        ):
             return job.result(source, outcome, findings)
 
     def query(self, record: str | Row) -> list[Row]:
@@ -104,8 +115,13 @@ class Index:
             found = self._neighbours(segments_of([strings_to_arrow([text])]), groups_of([category]), pool)
             if not (found := [row for row in found if json.loads(row.category) == category]):
                 return []
-            corpus, stored = segments_of([strings_to_arrow([text, *(decoded(row.text) for row in found)])]), np.arange(len(found) + 1)
-            standing = Standing(stored, stored > 0, groups_of([category] * len(stored)), partial(stored_counts, self.store.runs()))
+            corpus, stored = (
+                segments_of([strings_to_arrow([text, *(decoded(row.text) for row in found)])]),
+                np.arange(len(found) + 1),
+            )
+            standing = Standing(
+                stored, stored > 0, groups_of([category] * len(stored)), partial(stored_counts, self.store.runs())
+            )
             decider = cascade.pair_decider(corpus, self.weights, self.settings, pool, standing)
             verdicts = decider.decide(np.stack([0 * stored[1:], stored[1:]], 1), both_ways=True)
         own = text.encode(errors="surrogatepass")
@@ -115,26 +131,35 @@ class Index:
     def remove(self, *ids: Any) -> list[Row]:
         """Forget the records with these ids. Gives back the duplicates that they stood for, which are no longer covered."""
         keys, orphans = list(map(_key, ids)), []
-        with self.store.transaction(write=True):
-            for key in keys:
-                if not self.store.rows("SELECT 1 FROM records WHERE id = ?1 UNION SELECT 1 FROM duplicates WHERE id = ?1", key):
-                    raise UsageError(f"The index has no record with the id {key}, so nothing was removed. Check the id and its type.")
+        with self.store.writing():
+            if unknown := [name for name in ids if name not in self]:
+                raise UsageError(
+                    f"The index has no record with the id {unknown[0]!r}, so nothing was removed. Check the id and its type."
+                )
             self.store.database.executemany("DELETE FROM duplicates WHERE id = ?", zip(keys))
             for key in keys:
                 of_these = "FROM duplicates WHERE keeper IN (SELECT number FROM records WHERE id = ?)"
-                orphans += [Stored(*row).as_dict() for row in self.store.rows(f"SELECT keeper, id, category, text {of_these}", key)]
+                orphans += [
+                    Stored(*row).as_dict() for row in self.store.rows(f"SELECT keeper, id, category, text {of_these}", key)
+                ]
                 self.store.rows(f"DELETE {of_these}", key)
                 self.store.rows("DELETE FROM records WHERE id = ?", key)
         return orphans
 
     def rebuild(self) -> None:
         """Encode every stored record anew, with this object's weights. No verdict changes."""
-        with self.store.transaction(write=True), Workers(self.workers) as pool:
+        with self.store.writing(), Workers(self.workers) as pool:
             self.store.rows("DELETE FROM runs")
             for start in range(0, (self.store.rows("SELECT max(number) FROM records")[0][0] or 0) + 1, REBUILD_RECORDS):
-                found = self.store.rows("SELECT number, category, text FROM records WHERE number BETWEEN ? AND ?", start, start + REBUILD_RECORDS - 1)
+                found = self.store.rows(
+                    "SELECT number, category, text FROM records WHERE number BETWEEN ? AND ?", start, start + REBUILD_RECORDS - 1
+                )
                 # A removed record leaves a blank row, so that the others keep their numbers.
-                rows = REBUILD_RECORDS if self.store.rows("SELECT 1 FROM records WHERE number >= ? LIMIT 1", start + REBUILD_RECORDS) else 0
+                rows = (
+                    REBUILD_RECORDS
+                    if self.store.rows("SELECT 1 FROM records WHERE number >= ? LIMIT 1", start + REBUILD_RECORDS)
+                    else 0
+                )
                 texts = [""] * max(rows, found[-1][0] - start + 1 if found else 0)
                 categories = texts.copy()
                 for number, category, text in found:
@@ -145,7 +170,7 @@ class Index:
     @contextmanager
     def adding(self, job: Job, dry_run: bool = False) -> Iterator[tuple[Outcome, Findings]]:
         """Run a job against the index. Its survivors are committed when the block ends without an error."""
-        with self.store.transaction(write=not dry_run):
+        with self.store.transaction(write=False) if dry_run else self.store.writing():
             self._check(job.settings)
             corpus, rows, categories = segments_of(job.source.texts), np.arange(len(job.source)), job.categories(job.source)
             with job.workers.stage("index", "records") as flow:
@@ -169,19 +194,29 @@ class Index:
         """`numbers` has each record's number in the index, or -1. Those of other references come after, and have none."""
         prints, fresh = outcome.blocked.prints, np.zeros(len(outcome.keeper), bool)
         fresh[: len(new)] = outcome.kept[: len(new)] & (numbers[: len(new)] < 0) & (prints[: len(new)] != BLANK)
-        groups, numbers = np.pad(groups, (0, len(fresh) - len(groups))), np.pad(numbers, (0, len(fresh) - len(numbers)), constant_values=-1)
-        numbers[fresh] = self.store.append(Keyed.of(outcome.blocked.sketches, prints, groups).only(fresh)) + np.arange(fresh.sum())
+        groups, numbers = (
+            np.pad(groups, (0, len(fresh) - len(groups))),
+            np.pad(numbers, (0, len(fresh) - len(numbers)), constant_values=-1),
+        )
+        numbers[fresh] = self.store.append(Keyed.of(outcome.blocked.sketches, prints, groups).only(fresh)) + np.arange(
+            fresh.sum()
+        )
         keepers, insert = numbers[outcome.keeper].tolist(), self.store.database.executemany
         insert("INSERT INTO records VALUES (?, ?, ?, ?)", ((keepers[at], *new[at][1:]) for at in np.flatnonzero(fresh)))
         gone = (at for at in np.flatnonzero(~outcome.kept) if keepers[at] >= 0)
-        insert("INSERT OR REPLACE INTO duplicates VALUES (?, ?, ?, ?, ?)", ((keepers[at], new[at].id, int(prints[at]), *new[at][2:]) for at in gone))
+        insert(
+            "INSERT OR REPLACE INTO duplicates VALUES (?, ?, ?, ?, ?)",
+            ((keepers[at], new[at].id, int(prints[at]), *new[at][2:]) for at in gone),
+        )
 
     def _neighbours(self, corpus: Segments, groups: Array, workers: Workers) -> list[Stored]:
         if not (runs := self.store.runs()):
             return []
         keyed, sketches, prints = self._keyed(corpus, groups, workers)
         numbers = json.dumps(neighbours(runs, sketches, keyed, prints, groups).tolist())
-        return list(map(Stored._make, self.store.rows("SELECT * FROM records WHERE number IN (SELECT value FROM json_each(?))", numbers)))
+        return list(
+            map(Stored._make, self.store.rows("SELECT * FROM records WHERE number IN (SELECT value FROM json_each(?))", numbers))
+        )
 
     def _keyed(self, corpus: Segments, groups: Array, workers: Workers) -> tuple[Keyed, Sketches, Array]:
         sketches, prints = Sketches.of(cascade.encode_corpus(corpus, self.weights, workers)), fingerprints(corpus.column("text"))
@@ -189,9 +224,13 @@ class Index:
 
     def _check(self, settings: Settings) -> None:
         if self.store.setting("weights", self.weights.fingerprint) != self.weights.fingerprint:
-            raise UsageError(f"The index was built with other weights. Pass those, or run `semhash-llm index rebuild {self.store.folder}`.")
+            raise UsageError(
+                f"The index was built with other weights. Pass those, or run `semhash-llm index rebuild {self.store.folder}`."
+            )
         if (group_by := self.store.setting("group_by", settings.group_by)) != settings.group_by:
-            raise UsageError(f"The index was built with {f'--group-by {group_by}' if group_by else 'no --group-by'}. Use the same.")
+            raise UsageError(
+                f"The index was built with {f'--group-by {group_by}' if group_by else 'no --group-by'}. Use the same."
+            )
 
 
 def _key(value: Any) -> str:

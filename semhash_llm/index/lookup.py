@@ -24,10 +24,14 @@ def neighbours(runs: list[Run], sketches: Sketches, new: Keyed, prints: Array, g
         by_passage, bucket_sizes = meetings(stored.passages, new.passages)
         packed = distinct(np.concatenate([by_passage, meetings(stored.bands, new.bands)[0]]))
         pairs, place = unpack(packed), np.searchsorted(packed, by_passage)
-        shared, rare = (np.bincount(place, weights, len(packed)) / (anchors[pairs[:, 0]] + 1) for weights in (None, 1 / bucket_sizes))
+        shared, rare = (
+            np.bincount(place, weights, len(packed)) / (anchors[pairs[:, 0]] + 1) for weights in (None, 1 / bucket_sizes)
+        )
         jaccard, code = sketch_agreements(new.minhash, new.code, stored.minhash, stored.code, pairs).T
         # A new record that holds a whole stored one shares few of its own anchors, but more than chance would give.
-        close = passes(jaccard, code, CONTAINMENT_ALLOWANCE * shared, BLOCKERS) | (np.bincount(place, 1 / bucket_sizes, len(packed)) >= 2)
+        close = passes(jaccard, code, CONTAINMENT_ALLOWANCE * shared, BLOCKERS) | (
+            np.bincount(place, 1 / bucket_sizes, len(packed)) >= 2
+        )
         found.append(pairs[close] + [0, run.first])
         scores.append((jaccard + rare)[close])
     pairs, score = np.concatenate(found), np.concatenate(scores)

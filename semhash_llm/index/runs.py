@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel, owners_of
+from semhash_llm.arrays import Array, owners_of
+from semhash_llm.kernels import kernel
 from semhash_llm.settings import Cascade
 from semhash_llm.stages.bands import bands_of, packed_keys
 from semhash_llm.stages.encode import CONTENT_BITS, Sketches
@@ -42,7 +43,9 @@ class Keyed(NamedTuple):
         return Keyed(*keys, self.minhash[chosen], self.code[chosen])  # type: ignore[call-arg]
 
     def followed_by(self, later: "Keyed") -> "Keyed":
-        keys = (np.sort(np.concatenate([ours, theirs + len(self.code)])) for ours, theirs in zip(self[:2], later[:2], strict=True))
+        keys = (
+            np.sort(np.concatenate([ours, theirs + len(self.code)])) for ours, theirs in zip(self[:2], later[:2], strict=True)
+        )
         return Keyed._make([*keys, *map(np.concatenate, zip(self[2:], later[2:], strict=True))])
 
 

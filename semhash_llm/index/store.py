@@ -37,15 +37,15 @@ class Store:
                         self.database.execute(statement)
                     self.database.execute(f"PRAGMA user_version = {FORMAT}")
             if self._version() != FORMAT:
-                raise UsageError(f"The index {folder} has format {self._version()}, and this version reads {FORMAT}. Upgrade semhash-llm.")
+                raise UsageError(
+                    f"The index {folder} has format {self._version()}, and this version reads {FORMAT}. Upgrade semhash-llm."
+                )
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[None]:
         with self._errors():
             self.database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
-                if write:
-                    self._sweep()
                 yield
                 self.database.execute("COMMIT")
             finally:
@@ -80,10 +80,13 @@ class Store:
             self.rows("INSERT INTO runs VALUES (?, ?, ?)", run.name, run.first, run.count)
         return first
 
-    def _sweep(self) -> None:
-        """Delete the files of runs that were merged, or never committed. Only a writer may, as it holds the lock."""
-        for path in set(self.folder.glob("run-*.npy")) - {path for run in self.runs() for path in run.paths}:
-            path.unlink()
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction that first deletes the files of runs that were merged, or never committed."""
+        with self.transaction(write=True):
+            for path in set(self.folder.glob("run-*.npy")) - {path for run in self.runs() for path in run.paths}:
+                path.unlink()
+            yield
 
     def _version(self) -> int:
         return int(self.rows("PRAGMA user_version")[0][0])
@@ -94,9 +97,13 @@ class Store:
             yield
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
-                raise UsageError(f"Another process is writing to the index {self.folder}. Try again when it has finished.") from error
+                raise UsageError(
+                    f"Another process is writing to the index {self.folder}. Try again when it has finished."
+                ) from error
             raise UsageError(f"Cannot use the index {self.folder}: {error}. Check its folder and the free space.") from error
         except OSError as error:
             if not str(error.filename).startswith(str(self.folder)):
                 raise
-            raise UsageError(f"Cannot use {error.filename}: {error.strerror}. If it is lost, run `semhash-llm index rebuild`.") from error
+            raise UsageError(
+                f"Cannot use {error.filename}: {error.strerror}. If it is lost, run `semhash-llm index rebuild`."
+            ) from error

@@ -58,9 +58,14 @@ def updated(text: str, values: Row) -> str:
         key, key_end = DECODER.raw_decode(text, before_key.end())
         start = BEFORE_VALUE.match(text, key_end).end()  # type: ignore[union-attr]
         old, end = DECODER.raw_decode(text, start)
-        inner = {name[len(key) + 1 :]: new.pop(name) for name in list(new) if name.startswith(f"{key}.") and isinstance(old, dict)}
+        inner = {
+            name[len(key) + 1 :]: new.pop(name) for name in list(new) if name.startswith(f"{key}.") and isinstance(old, dict)
+        }
         new.pop(key, None)
-        pieces += [text[at:start], dumps(values[key]) if key in values else updated(text[start:end], inner) if inner else text[start:end]]
+        pieces += [
+            text[at:start],
+            dumps(values[key]) if key in values else updated(text[start:end], inner) if inner else text[start:end],
+        ]
         at = end
     close = text.rindex("}")
     added = ", " * bool(pieces and new) + ", ".join(f"{dumps(name)}: {dumps(value)}" for name, value in new.items())

@@ -66,7 +66,9 @@ def locate(inputs: Paths) -> list[Location]:
     if len({location.shown if location.filesystem else os.path.realpath(location.path) for location in found}) < len(found):
         raise UsageError("An input is named twice, so it would be its own duplicate. Name each file once.")
     if len({location.name for location in found}) < len(found):
-        whole = [Path(os.path.abspath(os.sep + place.shown.replace("://", "/") if place.filesystem else place.path)) for place in found]
+        whole = [
+            Path(os.path.abspath(os.sep + place.shown.replace("://", "/") if place.filesystem else place.path)) for place in found
+        ]
         parent = os.path.commonpath(whole)
         for location, path in zip(found, whole, strict=True):
             location.name = PurePosixPath(path.relative_to(parent).as_posix())
@@ -102,8 +104,13 @@ def _remote(url: str) -> list[Location]:
     if not paths:
         raise UsageError(f"Nothing matches {shown(url)}. Check the URL.")
     names = [shown(filesystem.unstrip_protocol(path)) for path in paths]
-    places = [PurePosixPath(path).relative_to(root) if folder else PurePosixPath(name).name for path, name in zip(paths, names, strict=True)]
-    found = [Location(name, path, PurePosixPath(place), filesystem) for name, path, place in zip(names, paths, places, strict=True)]
+    places = [
+        PurePosixPath(path).relative_to(root) if folder else PurePosixPath(name).name
+        for path, name in zip(paths, names, strict=True)
+    ]
+    found = [
+        Location(name, path, PurePosixPath(place), filesystem) for name, path, place in zip(names, paths, places, strict=True)
+    ]
     if any(".." in location.name.parts for location in found):
         raise UsageError(f"A name under {shown(url)} would lead out of the output folder. Name the files one by one.")
     return _folder(shown(url), found) if folder else found
@@ -113,7 +120,11 @@ def _folder(name: str, files: list[Location]) -> list[Location]:
     """A folder is either shards or documents. Among documents, files of other kinds are reported as rejected."""
     files = [file for file in files if not any(part.startswith(".") for part in file.name.parts)]
     shards = [file for file in files if file.suffix in DATA_SUFFIXES]
-    documents = [file for file in files if file.suffix in TEXT_SUFFIXES and not (shards and file.name.stem.upper() in ("README", "LICENSE"))]
+    documents = [
+        file
+        for file in files
+        if file.suffix in TEXT_SUFFIXES and not (shards and file.name.stem.upper() in ("README", "LICENSE"))
+    ]
     if bool(shards) == bool(documents):
         holds = "both data files and text files" if shards else "no file that can be read"
         raise UsageError(f"The folder {name} holds {holds}. Name the files by a glob, such as '{name}/**/*.md'.")

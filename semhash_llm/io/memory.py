@@ -47,7 +47,9 @@ class Items:
         items = [self.items[row] for row in selection.rows.tolist()]
         if not selection.changes and not selection.added:
             return items
-        return [self._updated(item, update, bool(selection.added)) for item, update in zip(items, selection.updates(), strict=True)]
+        return [
+            self._updated(item, update, bool(selection.added)) for item, update in zip(items, selection.updates(), strict=True)
+        ]
 
     def _updated(self, item: Any, update: dict[str, Any], annotated: bool) -> Any:
         if not isinstance(item, Mapping):
@@ -91,7 +93,9 @@ class Columns:
         try:
             column = self.column(self.table, outer) if outer in self.names else None
         except (pa.ArrowException, KeyError) as error:
-            raise UsageError(f"The column {outer!r} is there twice, or mixes types ({error}). Make it one column of one type.") from error
+            raise UsageError(
+                f"The column {outer!r} is there twice, or mixes types ({error}). Make it one column of one type."
+            ) from error
         for part in inner:
             nested = column is not None and pa.types.is_struct(column.type) and column.type.get_field_index(part) >= 0
             column = pc.struct_field(column, part) if nested else None
@@ -105,7 +109,11 @@ class Columns:
         return pa.Table.from_arrays(columns, schema=self.table.schema)
 
     def with_column(self, table: Any, name: str, values: pa.Array) -> Any:
-        return table.set_column(self.names.index(name), table.field(name), values) if name in self.names else table.append_column(name, values)
+        return (
+            table.set_column(self.names.index(name), table.field(name), values)
+            if name in self.names
+            else table.append_column(name, values)
+        )
 
 
 def _takeable(column: pa.ChunkedArray) -> pa.ChunkedArray:

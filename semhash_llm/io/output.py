@@ -1,5 +1,6 @@
 """The output folder, which appears complete or not at all."""
 
+import json
 import os
 import shutil
 import uuid
@@ -7,11 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from semhash_llm.arrays import Array
 from semhash_llm.errors import UsageError
 from semhash_llm.io.formats.base import write_chunks
 from semhash_llm.io.json_text import json_line
 from semhash_llm.io.locations import Location
-from semhash_llm.io.records import Row
+from semhash_llm.io.records import Row, Selection
+from semhash_llm.io.sources import Files
+from semhash_llm.workers import Workers
 
 OUR_FILES = {"kept", "removed.jsonl", "similar.jsonl", "rejected.jsonl", "fragments.jsonl", "report.html", "summary.json"}
 
@@ -48,6 +52,20 @@ def staged(output: Path, inputs: Sequence[Location], overwrite: bool, index: str
 def write_results(folder: Path, **files: list[Row]) -> None:
     for name, rows in files.items():
         write_chunks(folder / f"{name}.jsonl", [b"".join(map(json_line, rows))])
+
+
+def write_summary(folder: Path, summary: Row) -> Row:
+    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    return summary
+
+
+def write_subset(folder: Path, files: Files, kept: Array, workers: Workers, more: Row, dry_run: bool = False) -> Row:
+    """The output of a command that only picks records. Gives its summary."""
+    if not dry_run:
+        files.write(folder / "kept", Selection(kept), workers)
+    write_results(folder, rejected=(rejected := list(files.rejections())))
+    counts = {"read": len(files) + len(rejected), "kept": len(kept), "removed": len(files) - len(kept), "rejected": len(rejected)}
+    return write_summary(folder, counts | more)
 
 
 def _publish(draft: Path, target: Path) -> None:

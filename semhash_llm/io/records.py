@@ -27,7 +27,10 @@ class Selection:
 
     def updates(self) -> list[Row]:
         """For each of `rows`, the fields to set."""
-        return [self.changes.get(row, {}) | {name: new[at] for name, new in self.added.items()} for at, row in enumerate(self.rows.tolist())]
+        return [
+            self.changes.get(row, {}) | {name: new[at] for name, new in self.added.items()}
+            for at, row in enumerate(self.rows.tolist())
+        ]
 
 
 class Records(Protocol):

@@ -79,7 +79,12 @@ class Files(Source):
     def rejections(self) -> Iterator[Row]:
         for file in self.files:
             for bad in file.rejected:
-                yield {"file": file.location.shown, "line": bad.line, "cause": bad.cause, "bytes_base64": base64.b64encode(bad.original).decode()}
+                yield {
+                    "file": file.location.shown,
+                    "line": bad.line,
+                    "cause": bad.cause,
+                    "bytes_base64": base64.b64encode(bad.original).decode(),
+                }
 
     def write(self, folder: Path, selection: Selection, workers: Workers) -> None:
         offsets, firsts = self._numbering.offsets, offsets_of(np.array([len(file.blocks) for file in self.files]))
@@ -107,5 +112,7 @@ def _open(location: Location, reading: Reading, workers: Workers) -> InputFile:
     if reading.strict and file.rejected:
         bad = file.rejected[0]
         where = f"line {bad.line} of {location.shown}" if bad.line else location.shown
-        raise UsageError(f"Cannot read {where}: {bad.cause.rstrip('.')}. Mend it: under --strict, and in a reference, no line is passed over.")
+        raise UsageError(
+            f"Cannot read {where}: {bad.cause.rstrip('.')}. Mend it: under --strict, and in a reference, no line is passed over."
+        )
     return file

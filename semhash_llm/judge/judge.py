@@ -72,7 +72,7 @@ class Judge:
         self.auc = float((np.sign(score[same, None] - score[~same]).mean() + 1) / 2)
         if self.auc < MIN_AUC:
             raise UsageError(
-                f"The judge {self.settings.model} fails its calibration (AUC {self.auc:.2f}, below {MIN_AUC}). Name a stronger one."
+                f"The judge {self.settings.model} fails calibration (AUC {self.auc:.2f}, below {MIN_AUC}). Name another."
             )
         # Logistic regression by Newton's method, with Platt's softened targets so that a perfect judge is not infinitely sure.
         inputs, fitted = np.stack([score, np.ones(len(score))], 1), np.zeros(2)

@@ -36,9 +36,7 @@ def fitting_prompt(own: bytes, other: bytes, differences: Array, fits: Callable[
     views = [[(_shown(own), _shown(other))]] if max(len(own), len(other)) <= WHOLE_TEXT_BYTES else []
     for context, longest, count in VIEWS:
         windows = sorted(spans[:count])
-        views.append(
-            [(_window(own, *span[:2], context, longest), _window(other, *span[2:], context, longest)) for span in windows]
-        )
+        views.append([(_window(own, span[:2], context, longest), _window(other, span[2:], context, longest)) for span in windows])
     for prompt in map(prompt_of, views):
         if fits(prompt):
             return prompt
@@ -60,7 +58,8 @@ def answer_started_by(token: str) -> int | None:
     return started[0] if len(started) == 1 else None
 
 
-def _window(text: bytes, start: int, end: int, context: int, longest: int) -> str:
+def _window(text: bytes, span: list[int], context: int, longest: int) -> str:
+    start, end = span
     return _shown(text[max(start - context, 0) : min(end + context, start + longest + context)])
 
 

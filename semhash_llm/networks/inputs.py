@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semhash_llm.arrays import Array, kernel, owners_of
+from semhash_llm.arrays import Array, owners_of
+from semhash_llm.kernels import kernel
 from semhash_llm.text.lexicon import MAX_LEVEL
 from semhash_llm.text.tokens import LOOKS, Tokens, information
 

@@ -12,7 +12,9 @@ REACHES, EVERYTHING = (1, 5, 32), 1 << 30
 
 
 class Scorer(nn.Module):
-    def __init__(self, rows: int = 1 << 13, width: int = 16, hidden: int = 32, cues: int = 4, attention_rows: int = 1 << 15) -> None:
+    def __init__(
+        self, rows: int = 1 << 13, width: int = 16, hidden: int = 32, cues: int = 4, attention_rows: int = 1 << 15
+    ) -> None:
         super().__init__()
         self.config = {"rows": rows, "width": width, "hidden": hidden, "cues": cues, "attention_rows": attention_rows}
         self.words = nn.Parameter(torch.zeros(rows, width))

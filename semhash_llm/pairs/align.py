@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from semhash_llm.arrays import ODD, Array, inner_kernel, kernel, u64
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import ODD, inner_kernel, kernel, u64
 
 UNMATCHED = -1
 SEED_TOKENS, SEED_TRIES = 3, 12
@@ -97,7 +98,9 @@ def _match_gap(x: Array, y: Array, in_y: Array, in_x: Array, start: int, stop: i
         _extend(x, y, in_y, in_x, scratch, start, stop - start, low, high - low, 1, 0)
         return
     if start > 0:
-        _extend(x, y, in_y, in_x, scratch, start, min(stop - start, OPEN_GAP_TOKENS), low, min(after - low, OPEN_GAP_TOKENS), 1, 3)
+        _extend(
+            x, y, in_y, in_x, scratch, start, min(stop - start, OPEN_GAP_TOKENS), low, min(after - low, OPEN_GAP_TOKENS), 1, 3
+        )
     if stop < len(x):
         free = 0
         while free < min(stop - start, OPEN_GAP_TOKENS) and in_y[stop - 1 - free] < 0:
@@ -107,7 +110,9 @@ def _match_gap(x: Array, y: Array, in_y: Array, in_x: Array, start: int, stop: i
 
 
 @inner_kernel
-def _extend(x: Array, y: Array, in_y: Array, in_x: Array, score: Array, i: int, rows: int, j: int, columns: int, step: int, skip: int) -> None:
+def _extend(
+    x: Array, y: Array, in_y: Array, in_x: Array, score: Array, i: int, rows: int, j: int, columns: int, step: int, skip: int
+) -> None:
     """Match tokens in order from (i, j) on, for as far as that pays: a match earns 10, and a skipped token costs `skip`."""
     if rows == 0 or columns == 0:
         return

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from semhash_llm.arrays import Array, inner_kernel, kernel
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import i64, inner_kernel, kernel
 from semhash_llm.pairs.align import facing
 from semhash_llm.pairs.side import Side
 from semhash_llm.pairs.vocabulary import NEGATION, NUMERAL, PLAIN
@@ -148,7 +149,7 @@ def _splits_figure(side: Side, start: int, stop: int) -> bool:
 
 @inner_kernel
 def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array, edit: Array) -> None:
-    start, stop, low, high = np.int64(edit[START]), np.int64(edit[STOP]), np.int64(edit[OTHER_START]), np.int64(edit[OTHER_STOP])
+    start, stop, low, high = i64(edit[START]), i64(edit[STOP]), i64(edit[OTHER_START]), i64(edit[OTHER_STOP])
     ours, theirs = stop - start, high - low
     edit[LIKENESS] = edit[FLUENCY] = edit[OTHER_FLUENCY] = 0
     if max(ours, theirs) > PHRASE_TOKENS:

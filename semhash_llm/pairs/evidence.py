@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import kernel
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs import measures as m
 from semhash_llm.pairs.align import align
@@ -22,6 +23,7 @@ class Evidence(NamedTuple):
     sums: Array
     content_level: Array
     core: Array  # Byte positions of the stretch that best matches the other text.
+    lost_field: Array
     windows: Windows
 
     def total(self, *names: str) -> Array:
@@ -67,12 +69,13 @@ def gather_evidence(texts: Texts, pairs: Array) -> Evidence:
         np.zeros((*shape, 2, WINDOW_TOKENS), np.uint8),
     )
     sums, core = np.zeros((len(pairs), 2, N_SUMS), np.float32), np.zeros((len(pairs), 2, 2), np.int32)
-    _measure(texts, pairs, sums, core, windows)
-    return Evidence(sums, texts.content_level[pairs], core, windows)
+    lost_field = np.zeros((len(pairs), 2), bool)
+    _measure(texts, pairs, sums, core, lost_field, windows)
+    return Evidence(sums, texts.content_level[pairs], core, lost_field, windows)
 
 
 @kernel
-def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, windows: Windows) -> None:
+def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, lost_field: Array, windows: Windows) -> None:
     tokens, anchors = texts.tokens, texts.anchors
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
@@ -96,6 +99,7 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, windows: Wind
             if high > low:
                 core[pair, direction, 0] = tokens.start[first[direction] + low]
                 core[pair, direction, 1] = tokens.end[first[direction] + high - 1]
+            lost_field[pair, direction] = m.has_lost_field(own, fates)
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits, anchor_sums = (
                 m.traits(own, other, fates, low, high, texts.roles),

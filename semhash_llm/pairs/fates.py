@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from semhash_llm.arrays import ODD, Array, kernel, u64
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import ODD, kernel, u64
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.align import SEED_TOKENS, phrase_at
 from semhash_llm.pairs.side import Side

@@ -6,13 +6,15 @@ from semhash_llm.arrays import Array
 from semhash_llm.pairs.edits import DAMAGE_EDITS, EDITS, FACT_EDITS
 from semhash_llm.pairs.evidence import Evidence
 from semhash_llm.pairs.fates import COMMON
-from semhash_llm.pairs.measures import MASSES
+from semhash_llm.pairs.measures import MASSES, TINY_SIZE
 
 GUARDS = (
     "",
     "no words",
     "little in common",
+    "another field",
     "isolated change",
+    "a word of its own",
     "too short to judge",
     "short phrase",
     "only quoted",
@@ -21,8 +23,8 @@ GUARDS = (
 )
 # Damage is diffuse from this many edits on, and one in this many tokens.
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
-TINY_SIZE, PHRASE_SIZE = 24, 160
-MIN_SHARED, CODE_SYMBOLS = 0.15, 0.04
+PHRASE_SIZE = 160
+MIN_SHARED, TELLING_WORD = 0.15, 4
 
 
 def guard_of(evidence: Evidence) -> Array:
@@ -34,11 +36,13 @@ def guard_of(evidence: Evidence) -> Array:
     conditions = [
         tokens == 0,
         by_fate[..., :COMMON].sum(2) < MIN_SHARED * (by_fate.sum(2) - by_fate[..., COMMON]),
+        evidence.lost_field,
         _isolated_change(evidence, np.round(damage), tokens),
+        _own_word(evidence, damage, tokens),
         (size < TINY_SIZE) & (edits + edits[:, ::-1] > 0),
         (size < PHRASE_SIZE) & (content[:, ::-1] > 1.5 * size + 20),
         evidence.total("quoted")[:, ::-1] > 0.5 * tokens,
-        (evidence.total("brackets_changed") > 0) & (evidence.total("symbols") > CODE_SYMBOLS * tokens) & (damage == 0),
+        (evidence.total("brackets_changed") > 0) & (damage == 0),
     ]
     return np.select(conditions, range(1, len(conditions) + 1)).astype(np.uint8)
 
@@ -49,3 +53,10 @@ def _isolated_change(evidence: Evidence, damage: Array, tokens: Array) -> Array:
     facts = evidence.total(*(f"{edit}_isolated" for edit in FACT_EDITS)) - words
     noise, spread = damage + np.maximum(words - 2, 0), tokens // DIFFUSE_TOKENS
     return ((facts > 0) & (noise < np.maximum(DIFFUSE_EDITS, spread))) | ((words > 0) & (noise < np.maximum(1, spread // 2)))
+
+
+def _own_word(evidence: Evidence, damage: Array, tokens: Array) -> Array:
+    """An informative word that the other text lacks, where nothing else is amiss but at most one word the other way round."""
+    added = (evidence.total("added_isolated") > 0) & (evidence.total("added_information") >= TELLING_WORD)
+    quiet = (np.round(damage) <= 2) & (damage - evidence.total("added_content", "dropped_content") < 0.5)
+    return added & quiet & (2 * evidence.total("ideographs") < tokens)

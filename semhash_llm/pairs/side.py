@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import kernel
 from semhash_llm.text.anchors import Anchors
 from semhash_llm.text.fold import FIELD_MARK
 from semhash_llm.text.tokens import Tokens

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, inner_kernel, kernel
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import inner_kernel, kernel
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.fates import COMMON, MENDED, NEW
 from semhash_llm.pairs.measures import edit_content

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel, mix, u64
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import kernel, mix, u64
 from semhash_llm.settings import Cascade
 from semhash_llm.text.minhash import SLOTS
 
@@ -24,7 +25,9 @@ class Band(NamedTuple):
 
     def keys(self, minhash: Array, code: Array, entropy: Array, groups: Array) -> Array:
         """For each record that is in the band: its key in the high 32 bits, and its row in the low ones."""
-        return _keys(code.view(np.uint16) if self.of_code else minhash, self.mask, self.number, entropy, self.highest_entropy, groups)
+        return _keys(
+            code.view(np.uint16) if self.of_code else minhash, self.mask, self.number, entropy, self.highest_entropy, groups
+        )
 
 
 @cache

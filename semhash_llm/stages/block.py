@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel, owners_of
+from semhash_llm.arrays import Array, owners_of
+from semhash_llm.kernels import kernel
 from semhash_llm.settings import Cascade
 from semhash_llm.stages.bands import Band, bands_of, packed_keys
 from semhash_llm.stages.encode import CONTENT_BITS, Sketches

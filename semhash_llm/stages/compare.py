@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from semhash_llm.arrays import Array, kernel, to_numpy
+from semhash_llm.arrays import Array, to_numpy
+from semhash_llm.kernels import kernel
 from semhash_llm.networks.inputs import describe_tokens
 from semhash_llm.networks.mgfn import CHARACTER_ROWS, WORD_ROWS, PairBatch
 from semhash_llm.networks.student import Student

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from semhash_llm.arrays import Array, kernel, list_offsets, to_arrow, to_numpy
+from semhash_llm.arrays import Array, list_offsets, to_arrow, to_numpy
+from semhash_llm.kernels import kernel
 from semhash_llm.networks.inputs import TextBatch
 from semhash_llm.networks.scorer import token_weights
 from semhash_llm.segments import Segments

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from semhash_llm.arrays import ODD, Array, batches_of, bytes_of, kernel, mix, u64
+from semhash_llm.arrays import Array, batches_of, bytes_of
+from semhash_llm.kernels import ODD, kernel, mix, u64
 from semhash_llm.segments import BATCH_BYTES, Segments
 
 BITS_PER_RECORD, PROBES = 16, 4
@@ -15,7 +16,7 @@ def fingerprints(texts: pa.Array) -> Array:
 
 
 def originals(corpus: Segments, prints: Array, sizes: Array, preference: Array, groups: Array) -> Array:
-    """For each record, the preferred one of its group with the same text, which may be itself. Blank texts are nobody's copies."""
+    """For each record, its group's preferred one with the same text, which may be itself. Blank texts are not copies."""
     first = np.arange(len(prints))
     blank, prints = prints == BLANK, prints ^ groups
     waiting = np.flatnonzero(np.isin(prints, prints[bloom_hits(prints)]) & ~blank)

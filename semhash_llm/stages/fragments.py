@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, batches_of, inner_kernel, kernel, owners_of
+from semhash_llm.arrays import Array, batches_of, owners_of
+from semhash_llm.kernels import inner_kernel, kernel
 from semhash_llm.segments import BATCH_BYTES, Segments
 from semhash_llm.settings import Settings
 from semhash_llm.stages.encode import CONTENT_BITS, Sketches

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import kernel
 from semhash_llm.stages.block import distinct, unpack
 from semhash_llm.stages.verdicts import Verdicts
 
 KEPT = -1
+SHORTCUT_BONUS = 0.4
 
 
 class Resolution(NamedTuple):
@@ -28,24 +30,42 @@ def resolve(
     screen: Callable[[Array], Array],
     rounds: int,
 ) -> Resolution:
-    """Each record is first tried against its closest candidate. After that, a pair is replaced by the records that now stand
-    for its two ends: this skips pairs that no longer matter, and meets the keeper of a match that was itself removed."""
-    by_closeness = np.lexsort([-closeness, pairs[:, 0]])
-    waiting = _oriented(pairs[by_closeness[np.diff(pairs[by_closeness, 0], prepend=-1) != 0]], rank)
+    """Records try their closest candidates first, and twice as many in each round. After a round, a pair is replaced by the
+    records that now stand for its ends: this skips pairs that no longer matter, and meets the keeper of a removed match."""
     verdicts, keeper, reason = Verdicts.joined([]), np.arange(len(rank)), np.full(len(rank), KEPT)
-    tried = np.zeros(0, np.int64)
-    for _ in range(rounds):
+    pairs, closeness = _with_shortcuts(pairs, closeness, screen, len(rank))
+    waiting, tried = _oriented(pairs, rank), np.zeros(0, np.int64)
+    for done in range(rounds):
         if not len(waiting):
             break
-        tried = np.concatenate([tried, waiting[:, 0] << 32 | waiting[:, 1]])
-        verdicts = Verdicts.joined([verdicts, decide(waiting)])
+        waiting = waiting[np.lexsort([-closeness, waiting[:, 0]])]
+        chosen = waiting[np.arange(len(waiting)) - np.searchsorted(waiting[:, 0], waiting[:, 0]) < 1 << done]
+        tried = np.concatenate([tried, _packed(chosen := unpack(distinct(_packed(chosen))))])
+        verdicts = Verdicts.joined([verdicts, decide(chosen)])
         keeper, reason = settle(verdicts.pairs, verdicts.probability, verdicts.removable & ~protected[verdicts.pairs], rank)
         ends = keeper[np.concatenate([pairs, verdicts.pairs[verdicts.removable.any(1)]])]
-        ends = _oriented(ends[(ends[:, 0] != ends[:, 1]) & ~protected[ends].all(1)], rank)
-        packed = distinct(ends[:, 0] << 32 | ends[:, 1])
+        packed = distinct(_packed(_oriented(ends[(ends[:, 0] != ends[:, 1]) & ~protected[ends].all(1)], rank)))
         waiting = unpack(packed[~np.isin(packed, tried, assume_unique=True)])
-        waiting = waiting[screen(waiting) > 0]
+        closeness = screen(waiting)
+        waiting, closeness = waiting[closeness > 0], closeness[closeness > 0]
     return Resolution(verdicts, keeper, reason, len(distinct(waiting[:, 0])))
+
+
+def _with_shortcuts(pairs: Array, closeness: Array, screen: Callable[[Array], Array], n: int) -> tuple[Array, Array]:
+    """Among many near-copies, a record's closest candidate will itself be removed. So it also gets the record at the end of
+    that chain, and tries that first if it is nearly as close."""
+    by_closeness, end = np.argsort(closeness, kind="stable"), np.arange(n)
+    end[pairs[by_closeness, 0]] = pairs[by_closeness, 1]  # Of repeated assignments, NumPy keeps the last.
+    closest = end
+    while (end[end] != end).any():
+        end = end[end]
+    shortcuts = np.stack([np.arange(n), end], 1)[end != closest]
+    close = screen(shortcuts)
+    return np.concatenate([pairs, shortcuts[close > 0]]), np.concatenate([closeness, close[close > 0] + SHORTCUT_BONUS])
+
+
+def _packed(pairs: Array) -> Array:
+    return pairs[:, 0] << 32 | pairs[:, 1]
 
 
 def _oriented(pairs: Array, rank: Array) -> Array:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from semhash_llm.arrays import Array, bit_count, kernel
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import bit_count, kernel
 from semhash_llm.stages.encode import CONTENT_BITS, Sketches
 from semhash_llm.text.minhash import SLOTS
 

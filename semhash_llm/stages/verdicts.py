@@ -50,4 +50,4 @@ class Verdicts(NamedTuple):
         return cls._make(map(np.concatenate, zip(cls.blank(np.zeros((0, 2), np.int64)), *parts, strict=True)))
 
     def rows(self, chosen: Array) -> "Verdicts":
-        return self._make(array[chosen] for array in self)
+        return Verdicts._make(array[chosen] for array in self)

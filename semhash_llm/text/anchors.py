@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel, mix, offsets_of, u64
+from semhash_llm.arrays import Array, offsets_of
+from semhash_llm.kernels import kernel, mix, u64
 from semhash_llm.text.tokens import IDEOGRAPH, KIND, Tokens
 
 # A phrase is five words, or eight ideographs. Every run of WINDOW phrases gives an anchor.

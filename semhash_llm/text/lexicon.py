@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, kernel, u64
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import kernel, u64
 
 # A level is four times the Zipf value (log10 of occurrences per billion words), in five bits beside an 11-bit fingerprint.
 LEVELS_PER_ZIPF, MAX_LEVEL, LEVEL_BITS = 4, 31, 5

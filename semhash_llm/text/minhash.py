@@ -6,7 +6,8 @@ slots in which two sketches agree then estimates the weighted Jaccard similarity
 
 import numpy as np
 
-from semhash_llm.arrays import ODD, Array, kernel, mix, u64
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import ODD, kernel, mix, u64
 from semhash_llm.text.tokens import IDEOGRAPH, KIND, Tokens
 
 SLOTS, STEPS = 64, 4

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from semhash_llm.arrays import ODD, Array, bytes_of, inner_kernel, kernel, mix, u64
+from semhash_llm.arrays import Array, bytes_of
+from semhash_llm.kernels import ODD, i64, inner_kernel, kernel, mix, u64
 from semhash_llm.text import fold
 from semhash_llm.text.lexicon import Lexicon, levels_of
 
@@ -78,7 +79,7 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
         base, stop = bounds[text], bounds[text + 1]
         at, inside, flags, quoted = base, NO_TOKEN, AFTER_NEWLINE, 0
         while at < stop:
-            begin, point = at, np.int64(data[u64(at)])
+            begin, point = at, i64(data[u64(at)])
             if point < 0x80:
                 at += 1
             elif point < 0xE0:
@@ -88,13 +89,13 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
             else:
                 point, at = (point & 7) << 18 | (data[at + 1] & 63) << 12 | (data[at + 2] & 63) << 6 | data[at + 3] & 63, at + 4
             if point < fold.TABLE_POINTS:
-                found = np.int64(table[u64(point)])
+                found = i64(table[u64(point)])
             else:
                 rare = fold.IDEOGRAPH if point < 0x40000 else fold.INVISIBLE if point >> 16 == 14 else fold.SYMBOL
                 found = point | rare << fold.CLASS_SHIFT
             parts = found >> fold.COUNT_SHIFT
             for part in range(max(parts, 1)):
-                entry = np.int64(table[(found & fold.POINT_MASK) + part]) if parts else found
+                entry = i64(table[(found & fold.POINT_MASK) + part]) if parts else found
                 point, kind = entry & fold.POINT_MASK, entry >> fold.CLASS_SHIFT & 15
                 if kind >= fold.SYMBOL:
                     following = data[at] if at < stop else 0
@@ -137,6 +138,11 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
                 state = (state ^ state >> u64(31) ^ u64(point)) * ODD
                 hashes[u64(last)], ends[u64(last)], chars[u64(n_chars)] = state >> u64(33), at - base, point
                 n_chars += 1
+            if inside == WORD:  # The commonest case by far needs no table.
+                while at < stop and 97 <= data[u64(at)] <= 122:
+                    state = (state ^ state >> u64(31) ^ u64(data[u64(at)])) * ODD
+                    chars[u64(n_chars)], n_chars, at = data[u64(at)], n_chars + 1, at + 1
+                    hashes[u64(last)], ends[u64(last)] = state >> u64(33), at - base
         offsets[text + 1] = last + 1
     n = last + 1
     char_offsets[n] = n_chars

@@ -28,7 +28,9 @@ class ColumnarFile(InputFile):
                 table = (pa.ipc.open_stream if self.is_stream else pa.ipc.open_file)(data).read_all()
             table.validate(full=True)
         except (pa.ArrowException, OSError) as error:
-            raise UsageError(f"Cannot read {location.shown}: {str(error).splitlines()[0]} Check that the file is whole.") from error
+            raise UsageError(
+                f"Cannot read {location.shown}: {str(error).splitlines()[0]} Check that the file is whole."
+            ) from error
         self.blocks = [Columns(table, reading.fields, location.shown)]
 
     def places(self, block: int, rows: Array) -> list[Row]:
@@ -46,5 +48,7 @@ class ColumnarFile(InputFile):
                 writer.write_table(table, max(first.num_rows if first else 0, 1000))
                 # Keys that were added to the file's footer are not part of the Arrow schema.
                 stored = {b"ARROW:schema", *(table.schema.metadata or {})}
-                writer.add_key_value_metadata({key: value for key, value in (self.parquet.metadata or {}).items() if key not in stored})
+                writer.add_key_value_metadata(
+                    {key: value for key, value in (self.parquet.metadata or {}).items() if key not in stored}
+                )
         write_chunks(path, [memoryview(out.getvalue())])

@@ -85,5 +85,9 @@ class DelimitedFile(InputFile):
                 if set(self.reading.fields.text) <= {cell.strip().strip('"') for cell in line.split(delimiter)}:
                     options = [f"--skip-rows {skip}"] * (skip != self.reading.skip_rows)
                     options += [f"--delimiter {delimiter!r}"] * (delimiter != self.dialect["delimiter"])
-                    return f"The header seems to be line {skip + 1}, split at {delimiter!r}: pass {' '.join(options)}." if options else None
+                    return (
+                        f"The header seems to be line {skip + 1}, split at {delimiter!r}: pass {' '.join(options)}."
+                        if options
+                        else None
+                    )
         return None

@@ -71,7 +71,11 @@ class JsonFile(InputFile):
 
     def write(self, path: Path, selections: list[Selection]) -> None:
         def lines(block: Block, selection: Selection) -> bytes | memoryview:
-            return b"".join(block.selected(selection)) if selection.changes or selection.added else bytes_of(block.raw(selection.rows))[0].data
+            return (
+                b"".join(block.selected(selection))
+                if selection.changes or selection.added
+                else bytes_of(block.raw(selection.rows))[0].data
+            )
 
         if self.is_array:
             write_chunks(path, [b"[\n", b",\n".join(self.blocks[0].selected(selections[0])), b"\n]\n"])
@@ -89,7 +93,9 @@ class JsonFile(InputFile):
                     raise ValueError(f"unexpected text or end after item {len(items)}")
                 at, closed = between.end(), between[1] == "]"
         except (ValueError, RecursionError) as error:
-            raise UsageError(f"{self.location.shown} is not a valid JSON array in UTF-8: {error}. Mend it, or save it anew.") from error
+            raise UsageError(
+                f"{self.location.shown} is not a valid JSON array in UTF-8: {error}. Mend it, or save it anew."
+            ) from error
         return strings_to_arrow(items)
 
     def _check(self, fields: Fields) -> None:

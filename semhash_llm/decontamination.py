@@ -1,0 +1,110 @@
+"""Removes the records that contain an item of a test set. Unlike deduplication, this loses content, on purpose."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semhash_llm.arrays import Array, without
+from semhash_llm.cascade import MAX_TEXT_BYTES
+from semhash_llm.errors import UsageError
+from semhash_llm.findings import in_chars
+from semhash_llm.io.fields import Fields
+from semhash_llm.io.formats.base import Reading
+from semhash_llm.io.locations import Paths, locate
+from semhash_llm.io.output import staged, write_results, write_subset
+from semhash_llm.io.records import Row, Selection
+from semhash_llm.io.sources import Files, InMemory, Source
+from semhash_llm.job import Result
+from semhash_llm.segments import segments_of
+from semhash_llm.stages.contamination import Hits, TestSet, find_items
+from semhash_llm.stages.exact import BLANK, fingerprints
+from semhash_llm.weights import Weights, WeightsSource, load_weights
+from semhash_llm.workers import Workers
+
+FieldNames = str | Sequence[str]
+
+
+def decontaminate(
+    records: Any,
+    against: Any,
+    *,
+    text_field: FieldNames = "text",
+    against_field: FieldNames | None = None,
+    id_field: str = "id",
+    weights: WeightsSource = None,
+    workers: int | None = None,
+) -> Result:
+    """Both the records and the test set may be anything that `dedup` takes."""
+    source, items = (
+        InMemory(records, Fields.of(text_field, id_field)),
+        InMemory(against, Fields.of(against_field or text_field, id_field)),
+    )
+    with Workers(workers) as pool:
+        kept, removed, counts = _contaminated(source, items, load_weights(weights), pool)
+    summary = {"read": len(source), "kept": len(kept), "removed": len(removed), "rejected": 0, **counts}
+    return Result(source.records.select(Selection(kept)), kept.tolist(), removed, [], [], summary)
+
+
+def decontaminate_files(
+    inputs: Paths,
+    output: str | Path,
+    *,
+    against: Paths,
+    against_field: FieldNames | None = None,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    weights: WeightsSource = None,
+    workers: int | None = None,
+    progress: bool = False,
+    **reading: Any,
+) -> Row:
+    """Do what `semhash-llm decontaminate` does, and return the summary."""
+    locations, tests = locate(inputs), locate(against)
+    with staged(Path(output), [*locations, *tests], overwrite) as folder, Workers(workers, progress) as pool:
+        of_items: dict[str, Any] = {**reading, "text_field": against_field} if against_field else reading
+        items = Files(tests, Reading.of(**of_items).strictly(), pool)
+        files = Files(locations, Reading.of(**reading), pool)
+        kept, removed, counts = _contaminated(files, items, load_weights(weights), pool)
+        write_results(folder, removed=removed)
+        return write_subset(folder, files, kept, pool, counts, dry_run)
+
+
+def _contaminated(source: Source, items: Source, weights: Weights, workers: Workers) -> tuple[Array, list[Row], Row]:
+    corpus, all_items = segments_of(source.texts), segments_of(items.texts)
+    item_prints, rows = np.unique(fingerprints(all_items.column("text")), return_index=True)
+    if not (item_prints != BLANK).any():
+        raise UsageError("The test set has no text. Check the file, and --against-field.")
+    rows = np.sort(rows[item_prints != BLANK])
+    test_set, too_long = TestSet.of(all_items.take(rows, "text"), weights), corpus.sizes("text") > MAX_TEXT_BYTES
+    copies = {text: item for item, text in enumerate(test_set.texts.to_pylist())}
+
+    def search(at: int) -> dict[int, tuple[int, float, list[int]]]:
+        texts, first = corpus.batches[at]["text"], int(corpus.offsets[at])
+        hits: Hits = find_items(without(texts, too_long[first : first + len(texts)]), test_set, weights)
+        found = {row: (item, share, span) for row, item, share, span in zip(*(column.tolist() for column in hits), strict=True)}
+        for row in np.flatnonzero(np.isin(fingerprints(texts), item_prints)).tolist():
+            if (text := texts[row].as_py()) in copies:
+                found[row] = copies[text], 1.0, [0, len(text)]
+        return {
+            first + row: (item, share, in_chars(texts[row].as_py(), *span)) for row, (item, share, span) in sorted(found.items())
+        }
+
+    with workers.stage("decontaminate", "records"):
+        found = {record: hit for part in workers.map(search, range(len(corpus.batches))) for record, hit in part.items()}
+    gone, hit_items = np.array(list(found), np.int64), np.unique(np.array([item for item, _, _ in found.values()], np.int64))
+    named = dict(zip(hit_items.tolist(), items.identify(rows[hit_items]), strict=True))
+    removed = [
+        {
+            "id": name,
+            "item_id": named[item][0],
+            "location": place,
+            "item_location": named[item][1],
+            "coverage": round(share, 4),
+            "span": span,
+        }
+        for (name, place), (item, share, span) in zip(source.identify(gone), found.values(), strict=True)
+    ]
+    counts = {"items": len(rows), "items_found": len(named), "items_too_short": int((test_set.needed == 0).sum())}
+    return np.setdiff1d(np.arange(len(corpus)), gone, assume_unique=True), removed, counts | {"too_long": int(too_long.sum())}

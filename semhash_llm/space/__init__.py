@@ -1,0 +1,1 @@
+"""Other jobs in the same embedding space: selection, clustering and search."""

@@ -1,0 +1,93 @@
+"""Small inputs of the kinds that break deduplicators."""
+
+import base64
+import random
+import textwrap
+
+import pytest
+
+import semhash_llm
+
+CHANGES = [
+    ("Inject 2 ml every six hours.", "Inject 20 ml every six hours."),
+    ("The account stands at -340 dollars today.", "The account stands at 340 dollars today."),
+    ("Guests can use the pool after dark.", "Guests can't use the pool after dark."),
+    ("The clause is enforceable in this state.", "The clause is unenforceable in this state."),
+    ("She was treated for hypothermia that night.", "She was treated for hyperthermia that night."),
+    ("The keys go back to Halvorsen at the end.", "The keys go back to Castellan at the end."),
+    ("The night bus runs from Derby to Leeds on Fridays.", "The night bus runs from Leeds to Derby on Fridays."),
+    ("The lease runs for three years from then.", "The lease runs for five years from then."),
+    ("while (left <= right) step = a * b;", "while (left >= right) step = a / b;"),
+    ("total = (price + tax) * count", "total = price + tax * count"),
+    ("本季度公司的利润明显上涨，超出了市场预期。", "本季度公司的利润明显下跌，超出了市场预期。"),
+    ("承租人可以在屋内饲养宠物。", "承租人不可以在屋内饲养宠物。"),
+]
+
+
+def kept(*texts):
+    return semhash_llm.dedup(texts).kept_indices
+
+
+@pytest.mark.parametrize("a, b", CHANGES)
+def test_one_changed_fact_keeps_both_however_long_the_text(a, b, articles):
+    assert kept(a, b) == [0, 1]
+    assert kept(*(f"{articles[0]}\n{change}\n{articles[1]}" for change in (a, b))) == [0, 1]
+
+
+@pytest.mark.parametrize("ending", ["Answer: {}", "The total comes to {} pounds.", "Price: ${}", "#### {}"])
+def test_a_figure_in_the_last_line_is_content(ending, articles):
+    assert kept(*(f"{articles[2]}\n{ending.format(figure)}" for figure in (18, 64))) == [0, 1]
+
+
+@pytest.mark.parametrize("ending", ["Last modified 2022-07-{} 10:15", "{} views", "Posted {} minutes ago"])
+def test_a_stamp_is_not(ending, articles):
+    assert len(kept(*(f"{articles[2]}\n{ending.format(figure)}" for figure in (18, 24)))) == 1
+
+
+@pytest.mark.parametrize(
+    "texts", [["ash", "asp"], ["風", "雲"], ["🙂", "🙁"], ["?", "!"], ["はし", "ばし"], ["ขาว", "ข้าว"], ["x\0y", "x\0z"]]
+)
+def test_tiny_texts_differ_by_anything(texts):
+    assert kept(*texts, texts[0]) == [0, 1]
+
+
+def test_tables_logs_and_blobs_with_other_values_stay():
+    rng = random.Random(0)
+    tables = [
+        "Meter readings, block C\n" + "\n".join(f"Flat {n} | {rng.randrange(900)} kWh" for n in range(25)) for _ in range(2)
+    ]
+    logs = [f"2023-04-0{day} 08:00:01 INFO backup of volume data finished" for day in (1, 2)]
+    blobs = ["data:image/png;base64," + base64.b64encode(b"header" * 9 + rng.randbytes(300)).decode() for _ in range(2)]
+    assert len(kept(*tables, *logs, *blobs)) == 6
+
+
+def test_a_shared_instruction_or_opening_does_not_make_duplicates(articles):
+    assert (
+        len(kept(*(f"{articles[3]} {question}" for question in ("Who paid for it?", "When did it start?", "Is it finished?"))))
+        == 3
+    )
+    assert kept(f"{articles[3]}\n{articles[4][:300]}", f"{articles[3]}\n{articles[5][:300]}") == [0, 1]
+
+
+def test_stubs_about_other_places_stay():
+    stub = (
+        "{0}\n\n{0} is a hamlet in the parish of Upper Wend, in the north of the county. It lies about 4 miles west of the coast."
+    )
+    assert len(kept(*map(stub.format, ("Brackenthwaite", "Ollerby", "Stennis")))) == 3
+
+
+def test_a_phrase_and_a_quoted_original_stay(articles):
+    assert kept(articles[0], " ".join(articles[0].split()[20:27])) == [0, 1]
+    assert kept(
+        articles[0], textwrap.indent(textwrap.fill(articles[0]), "> ") + "\n\nI was there, and it went quite differently."
+    ) == [0, 1]
+
+
+def test_disguises_and_rewrapping_do_not_hide_a_copy(articles):
+    line = "Order now and we will double your first deposit for free"
+    assert kept(line, line.replace("o", "о").replace("p", "р"), "\u200d".join(line), line.replace("deposit", "depsoit")) == [0]
+    assert len(kept(articles[0], textwrap.fill(articles[0], 35), articles[0].upper())) == 1
+
+
+def test_the_whole_stays_though_its_excerpt_comes_first(articles):
+    assert kept(articles[0][: articles[0].index(". ", 300) + 1], articles[0]) == [1]
