@@ -28,9 +28,7 @@ class Engine:
     weights: str | None = None
 
     def options(self) -> dict[str, Any]:
-        stages: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in self.cascade.items()
-        }
+        stages: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in self.cascade.items()}
         judge = stages.pop("judge", None)
         return {"weights": self.weights, "cascade": Cascade(**stages), "judge": judge and JudgeSettings(**judge), **self.settings}
 
