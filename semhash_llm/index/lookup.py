@@ -29,7 +29,7 @@ def neighbours(runs: list[Run], sketches: Sketches, new: Keyed, prints: Array, g
         )
         jaccard, code = sketch_agreements(new.minhash, new.code, stored.minhash, stored.code, pairs).T
         # A new record that holds a whole stored one shares few of its own anchors, but more than chance would give.
-        close = passes(jaccard, code, CONTAINMENT_ALLOWANCE * shared, BLOCKERS) | (
+        close = passes(jaccard, code, CONTAINMENT_ALLOWANCE * shared, anchors[pairs[:, 0]], BLOCKERS) | (
             np.bincount(place, 1 / bucket_sizes, len(packed)) >= 2
         )
         found.append(pairs[close] + [0, run.first])

@@ -160,7 +160,7 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array,
         other.chars[other.char_offsets[low] : other.char_offsets[high]],
     )
     longer = max(len(a), len(b))
-    distance = _distance(a, b, sounds, table) if longer <= SPELLING_CHARS else longer
+    distance = _distance(a, b, sounds, table) if longer <= SPELLING_CHARS and ours and theirs else longer
     fluency, other_fluency = _fluency(own, start, stop), _fluency(other, low, high)
     edit[LIKENESS], edit[FLUENCY], edit[OTHER_FLUENCY] = 100 - 100 * distance // max(longer, 1), fluency, other_fluency
     negations, figures, symbols, names, ideographs = _survey(own, start, stop, other.hash[low:high], roles)

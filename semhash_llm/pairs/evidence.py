@@ -11,6 +11,16 @@ from semhash_llm.pairs import measures as m
 from semhash_llm.pairs.align import align
 from semhash_llm.pairs.fates import COMMON, FATES, fates_of
 from semhash_llm.pairs.side import Texts, side_of
+from semhash_llm.pairs.signs import (
+    CODE,
+    LOST_FIELD,
+    OTHER_LANGUAGE,
+    OTHER_SUBJECT,
+    has_lost_field,
+    has_other_subject,
+    is_code,
+    is_other_language,
+)
 from semhash_llm.pairs.windows import PADDING, WINDOW_TOKENS, WINDOWS, Windows, fill_window, most_suspicious
 
 N_SUMS = len(m.SUM_NAMES)
@@ -23,7 +33,7 @@ class Evidence(NamedTuple):
     sums: Array
     content_level: Array
     core: Array  # Byte positions of the stretch that best matches the other text.
-    lost_field: Array
+    signs: Array
     windows: Windows
 
     def total(self, *names: str) -> Array:
@@ -69,13 +79,13 @@ def gather_evidence(texts: Texts, pairs: Array) -> Evidence:
         np.zeros((*shape, 2, WINDOW_TOKENS), np.uint8),
     )
     sums, core = np.zeros((len(pairs), 2, N_SUMS), np.float32), np.zeros((len(pairs), 2, 2), np.int32)
-    lost_field = np.zeros((len(pairs), 2), bool)
-    _measure(texts, pairs, sums, core, lost_field, windows)
-    return Evidence(sums, texts.content_level[pairs], core, lost_field, windows)
+    signs = np.zeros((len(pairs), 2, 4), bool)
+    _measure(texts, pairs, sums, core, signs, windows)
+    return Evidence(sums, texts.content_level[pairs], core, signs, windows)
 
 
 @kernel
-def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, lost_field: Array, windows: Windows) -> None:
+def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array, windows: Windows) -> None:
     tokens, anchors = texts.tokens, texts.anchors
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
@@ -99,7 +109,10 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, lost_field: A
             if high > low:
                 core[pair, direction, 0] = tokens.start[first[direction] + low]
                 core[pair, direction, 1] = tokens.end[first[direction] + high - 1]
-            lost_field[pair, direction] = m.has_lost_field(own, fates)
+            signs[pair, direction, LOST_FIELD] = has_lost_field(own, fates)
+            signs[pair, direction, OTHER_LANGUAGE] = is_other_language(own, fates)
+            signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates)
+            signs[pair, direction, CODE] = is_code(own)
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits, anchor_sums = (
                 m.traits(own, other, fates, low, high, texts.roles),

@@ -6,57 +6,105 @@ from semhash_llm.arrays import Array
 from semhash_llm.pairs.edits import DAMAGE_EDITS, EDITS, FACT_EDITS
 from semhash_llm.pairs.evidence import Evidence
 from semhash_llm.pairs.fates import COMMON
-from semhash_llm.pairs.measures import MASSES, TINY_SIZE
+from semhash_llm.pairs.measures import MASSES
+from semhash_llm.pairs.signs import CODE, LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, TECHNICAL_TOKENS, TINY_SIZE
 
-GUARDS = (
-    "",
-    "no words",
-    "little in common",
-    "another field",
-    "isolated change",
-    "a word of its own",
-    "too short to judge",
-    "short phrase",
-    "only quoted",
-    "brackets differ",
-    "judge failed",
-)
 # Damage is diffuse from this many edits on, and one in this many tokens.
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
-PHRASE_SIZE = 160
-MIN_SHARED, TELLING_WORD = 0.15, 4
+PHRASE_SIZE, MIN_SHARED, TELLING_WORD = 160, 0.15, 4
+DATA_FIGURES, SUBJECT_MENTIONS = 0.2, 5
+
+
+def _count(evidence: Evidence, how: str, *edits: str) -> Array:
+    return evidence.total(*(f"{edit}_{how}" for edit in edits))
+
+
+def no_words(evidence: Evidence) -> Array:
+    return evidence.total("tokens") == 0
+
+
+def little_in_common(evidence: Evidence) -> Array:
+    by_fate = evidence.by_fate[..., MASSES.index("content")]
+    return by_fate[..., :COMMON].sum(2) < MIN_SHARED * (by_fate.sum(2) - by_fate[..., COMMON])
+
+
+def another_field(evidence: Evidence) -> Array:
+    return evidence.signs[..., LOST_FIELD]
+
+
+def another_language(evidence: Evidence) -> Array:
+    return evidence.signs[..., OTHER_LANGUAGE] & (evidence.total("longest_run") < PHRASE_SIZE)
+
+
+def another_subject(evidence: Evidence) -> Array:
+    """Between texts of like size, it is enough that either has a subject of its own: Upper Wend is not Wend."""
+    own = evidence.signs[..., OTHER_SUBJECT] | (evidence.total("lost_name") >= SUBJECT_MENTIONS)
+    return own | (evidence.signs[:, ::-1, OTHER_SUBJECT] & (evidence.mass("size")[:, ::-1] < 1.5 * evidence.mass("size")))
+
+
+def too_short_to_judge(evidence: Evidence) -> Array:
+    return (evidence.mass("size") < TINY_SIZE) & _count(evidence, "count", *EDITS).any(1, keepdims=True)
+
+
+def short_phrase(evidence: Evidence) -> Array:
+    size = evidence.mass("size")
+    return (size < PHRASE_SIZE) & (evidence.mass("sure")[:, ::-1] > 1.5 * size + 20)
+
+
+def only_quoted(evidence: Evidence) -> Array:
+    return evidence.total("quoted")[:, ::-1] > 0.5 * evidence.total("tokens")
+
+
+def isolated_change(evidence: Evidence) -> Array:
+    """Damage too can turn a word into another, so a changed word needs less of it around than a changed figure does."""
+    words = _count(evidence, "isolated", "word_changed", "displaced")
+    facts = _count(evidence, "isolated", *FACT_EDITS) - words
+    phrases = _count(evidence, "isolated", "reworded") * _is_spaced(evidence)
+    noise = np.round(_count(evidence, "content", *DAMAGE_EDITS) - phrases) + np.maximum(words + phrases - 4, 0) / 2
+    spread = evidence.total("tokens") // DIFFUSE_TOKENS
+    lone_fact = (facts > 0) & (noise < np.maximum(np.maximum(DIFFUSE_EDITS, spread), facts))
+    return lone_fact | ((words + phrases > 0) & (noise < np.maximum(1, spread // 2)))
+
+
+def a_word_of_its_own(evidence: Evidence) -> Array:
+    """An informative word that the other text lacks, where nothing else is amiss but at most one word the other way round."""
+    added, damage = _count(evidence, "isolated", "added") > 0, _count(evidence, "content", *DAMAGE_EDITS)
+    quiet = (np.round(damage) <= 2) & (damage - _count(evidence, "content", "added", "dropped") < 0.5)
+    return added & (evidence.total("added_information") >= TELLING_WORD) & quiet & _is_spaced(evidence)
+
+
+def code_or_data_differs(evidence: Evidence) -> Array:
+    """Outside prose there are no typos and no rewording, and what looks like boilerplate is the content."""
+    data = evidence.total("figures") >= np.maximum(DATA_FIGURES * evidence.total("tokens"), TECHNICAL_TOKENS)
+    own_edits = _count(evidence, "count", *(edit for edit in EDITS if edit not in ("respaced", "dropped", "passage_dropped")))
+    return (evidence.signs[..., CODE] | (data & _is_spaced(evidence))) & (own_edits + evidence.total("order_breaks") > 0)
+
+
+def brackets_differ(evidence: Evidence) -> Array:
+    return (evidence.total("brackets_changed") > 0) & (_count(evidence, "content", *DAMAGE_EDITS) == 0)
+
+
+def _is_spaced(evidence: Evidence) -> Array:
+    return 2 * evidence.total("ideographs") < evidence.total("tokens")
+
+
+CHECKS = (
+    no_words,
+    little_in_common,
+    another_field,
+    another_language,
+    another_subject,
+    too_short_to_judge,
+    short_phrase,
+    only_quoted,
+    isolated_change,
+    a_word_of_its_own,
+    code_or_data_differs,
+    brackets_differ,
+)
+GUARDS = ("", *(check.__name__.replace("_", " ") for check in CHECKS), "judge failed")
 
 
 def guard_of(evidence: Evidence) -> Array:
     """[pair, direction]: the first of GUARDS that forbids removing the text, or 0."""
-    tokens, size, content = evidence.total("tokens"), evidence.mass("size"), evidence.mass("sure")
-    edits = evidence.total(*(f"{edit}_count" for edit in EDITS))
-    damage = evidence.total(*(f"{edit}_content" for edit in DAMAGE_EDITS))
-    by_fate = evidence.by_fate[..., MASSES.index("content")]
-    conditions = [
-        tokens == 0,
-        by_fate[..., :COMMON].sum(2) < MIN_SHARED * (by_fate.sum(2) - by_fate[..., COMMON]),
-        evidence.lost_field,
-        _isolated_change(evidence, np.round(damage), tokens),
-        _own_word(evidence, damage, tokens),
-        (size < TINY_SIZE) & (edits + edits[:, ::-1] > 0),
-        (size < PHRASE_SIZE) & (content[:, ::-1] > 1.5 * size + 20),
-        evidence.total("quoted")[:, ::-1] > 0.5 * tokens,
-        (evidence.total("brackets_changed") > 0) & (damage == 0),
-    ]
-    return np.select(conditions, range(1, len(conditions) + 1)).astype(np.uint8)
-
-
-def _isolated_change(evidence: Evidence, damage: Array, tokens: Array) -> Array:
-    """Damage too can turn a word into another, so a changed word needs less of it around than a changed figure does."""
-    words = evidence.total("word_changed_isolated", "displaced_isolated")
-    facts = evidence.total(*(f"{edit}_isolated" for edit in FACT_EDITS)) - words
-    noise, spread = damage + np.maximum(words - 2, 0), tokens // DIFFUSE_TOKENS
-    return ((facts > 0) & (noise < np.maximum(DIFFUSE_EDITS, spread))) | ((words > 0) & (noise < np.maximum(1, spread // 2)))
-
-
-def _own_word(evidence: Evidence, damage: Array, tokens: Array) -> Array:
-    """An informative word that the other text lacks, where nothing else is amiss but at most one word the other way round."""
-    added = (evidence.total("added_isolated") > 0) & (evidence.total("added_information") >= TELLING_WORD)
-    quiet = (np.round(damage) <= 2) & (damage - evidence.total("added_content", "dropped_content") < 0.5)
-    return added & quiet & (2 * evidence.total("ideographs") < tokens)
+    return np.select([check(evidence) for check in CHECKS], range(1, len(CHECKS) + 1)).astype(np.uint8)

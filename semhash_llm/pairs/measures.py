@@ -9,7 +9,6 @@ from semhash_llm.pairs.fates import COMMON, FATES, MENDED, NEW, RUN, SINGLE
 from semhash_llm.pairs.side import Side
 from semhash_llm.pairs.vocabulary import NEGATION, NUMERAL
 from semhash_llm.text import tokens as t
-from semhash_llm.text.fold import FIELD_MARK
 
 # The core is the stretch that best matches the other text. Mass is plain size, informative content, or sure content.
 ZONES, MASSES = ("head", "core", "tail"), ("size", "content", "sure")
@@ -31,7 +30,6 @@ EXTREME_NAMES = (
 )
 ANCHOR_NAMES = tuple(f"{where}_anchors_{least}" for where in ("matched", "lost") for least in (1, 2, 3, 5, 12))
 SUM_NAMES = (*MASS_NAMES, *GAP_NAMES, *TOKEN_NAMES, *EDIT_NAMES, *EXTREME_NAMES, *ANCHOR_NAMES)
-TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 SUBJECT_LEVEL, MENTION_SLOTS = 18, 2048
 N_FATES, N_EDITS = len(FATES), len(e.EDITS)
 
@@ -165,19 +163,6 @@ def edit_sums(own: Side, other: Side, edits: Array) -> tuple[Array, Array]:
         extremes[6] += ours * (start == 0)
         extremes[7] += ours * (stop == n)
     return counts.reshape(-1), extremes
-
-
-@inner_kernel
-def has_lost_field(own: Side, fates: Array) -> bool:
-    """Whether the record has several fields, and one of them is largely missing, or is tiny and not there to the letter."""
-    size, lost, changed, several, found = 0, 0, False, False, False
-    for i in range(len(fates) + 1):
-        if i == len(fates) or own.chars[own.char_offsets[i]] == FIELD_MARK:
-            found |= lost > LOST_FIELD_SHARE * size or (changed and size < TINY_SIZE)
-            size, lost, changed, several = 0, 0, False, several or i < len(fates)
-        else:
-            size, lost, changed = size + own.size[i], lost + own.size[i] * (fates[i] > MENDED), changed or fates[i] > SINGLE
-    return found and several
 
 
 @kernel

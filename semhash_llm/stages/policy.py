@@ -6,8 +6,9 @@ from semhash_llm.arrays import Array
 from semhash_llm.pairs.edits import EDITS
 from semhash_llm.pairs.evidence import Evidence
 from semhash_llm.pairs.fates import COMMON
-from semhash_llm.pairs.guards import GUARDS, PHRASE_SIZE, TINY_SIZE
+from semhash_llm.pairs.guards import GUARDS, PHRASE_SIZE
 from semhash_llm.pairs.measures import MASSES
+from semhash_llm.pairs.signs import TINY_SIZE
 from semhash_llm.settings import ALL_TYPES, Settings
 from semhash_llm.stages.verdicts import PRESET, Verdicts
 

@@ -7,19 +7,23 @@ from semhash_llm.kernels import bit_count, kernel
 from semhash_llm.stages.encode import CONTENT_BITS, Sketches
 from semhash_llm.text.minhash import SLOTS
 
-MIN_JACCARD, MIN_CONTAINMENT, MIN_CODE_AGREEMENT = 0.36, 0.18, 0.76
+MIN_JACCARD, MIN_CONTAINMENT, MIN_CODE_AGREEMENT = 0.36, 0.12, 0.76
 # A rewrite shares fewer words, so the closer the SPH codes, the lower the bar for the words.
 MIN_REWRITE_JACCARD, MIN_JACCARD_PLUS_CODE = 0.12, 0.97
+SHORT_ANCHORS, BAR_PER_DOUBLING = 60, 0.09
 
 
 def closeness(sketches: Sketches, pairs: Array, screens: tuple[str, ...]) -> Array:
     """How promising each pair is, or 0 if none of the `screens` passes it."""
     jaccard, code = sketch_agreements(sketches.minhash, sketches.code, sketches.minhash, sketches.code, pairs).T
     containment = _containments(sketches.anchor_offsets, sketches.anchors, pairs)
-    return passes(jaccard, code, containment, screens) * (jaccard + containment + code)
+    anchors = (sketches.anchor_offsets[pairs + 1] - sketches.anchor_offsets[pairs]).max(1, initial=0)
+    return passes(jaccard, code, containment, anchors, screens) * (jaccard + containment + code)
 
 
-def passes(jaccard: Array, code: Array, containment: Array, screens: tuple[str, ...]) -> Array:
+def passes(jaccard: Array, code: Array, containment: Array, anchors: Array, screens: tuple[str, ...]) -> Array:
+    """`anchors` measures the pair's length. Long texts share more words by chance, so their bars are higher."""
+    jaccard = jaccard - BAR_PER_DOUBLING * np.log2(np.maximum(anchors / SHORT_ANCHORS, 1))
     rewrite = (jaccard >= MIN_REWRITE_JACCARD) & (jaccard + code >= MIN_JACCARD_PLUS_CODE)
     passed = {
         "minhash": jaccard >= MIN_JACCARD,

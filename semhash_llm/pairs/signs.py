@@ -1,0 +1,64 @@
+"""Signs, for the guards, that a text is about something else than the other, however well the two align."""
+
+from semhash_llm.arrays import Array
+from semhash_llm.kernels import inner_kernel
+from semhash_llm.pairs.edits import NAME_LEVEL
+from semhash_llm.pairs.fates import MENDED, NEW, SINGLE
+from semhash_llm.pairs.measures import ISOLATED_CONTENT
+from semhash_llm.pairs.side import Side
+from semhash_llm.text.fold import FIELD_MARK
+from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, CAPITAL, KIND, SYMBOL, WORD
+
+LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, CODE = range(4)
+TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
+MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
+TITLE_TOKENS = 8
+OPERATORS, CODE_SHARE, TECHNICAL_TOKENS = tuple(map(ord, "=<>*/#\\+^~@")), 0.05, 6
+
+
+@inner_kernel
+def has_lost_field(own: Side, fates: Array) -> bool:
+    """Whether the record has several fields, and one of them is largely missing, or is tiny and not there to the letter."""
+    size, lost, changed, several, found = 0, 0, False, False, False
+    for i in range(len(fates) + 1):
+        if i == len(fates) or own.chars[own.char_offsets[i]] == FIELD_MARK:
+            found |= lost > LOST_FIELD_SHARE * size or (changed and size < TINY_SIZE)
+            size, lost, changed, several = 0, 0, False, several or i < len(fates)
+        else:
+            size, lost, changed = size + own.size[i], lost + own.size[i] * (fates[i] > MENDED), changed or fates[i] > SINGLE
+    return found and several
+
+
+@inner_kernel
+def is_other_language(own: Side, fates: Array) -> bool:
+    """Translations share their names and figures, but hardly any of their plain words."""
+    plain, matched = 0, 0
+    for i in range(len(fates)):
+        if own.shape[i] & (KIND | CAPITAL) == WORD:
+            plain, matched = plain + 1, matched + (fates[i] != NEW)
+    return plain >= MIN_PLAIN_WORDS and matched < MIN_PLAIN_MATCHED * plain
+
+
+@inner_kernel
+def has_other_subject(own: Side, fates: Array) -> bool:
+    """Whether the title has a rare word that the content uses again, and that the other text lacks."""
+    end = 1
+    while end < min(len(fates), TITLE_TOKENS + 1) and not own.shape[end] & AFTER_NEWLINE:
+        end += 1
+    for i in range(end if end <= min(TITLE_TOKENS, len(fates)) else 0):
+        if fates[i] == NEW and own.level[i] < NAME_LEVEL and own.shape[i] & KIND == WORD and own.content[i] >= ISOLATED_CONTENT:
+            for j in range(end, len(fates)):
+                if own.hash[j] == own.hash[i] and own.content[j] >= 2 * ISOLATED_CONTENT:
+                    return True
+    return False
+
+
+@inner_kernel
+def is_code(own: Side) -> bool:
+    """By its operators, and by words joined as in `a_b`, `a.b` or `a(b)`. Menus and prices have other symbols."""
+    operators, joined = 0, 0
+    for i in range(1, len(own.shape)):
+        if own.shape[i] & KIND == SYMBOL:
+            operators += own.chars[own.char_offsets[i]] in OPERATORS
+        joined += own.shape[i] & (KIND | AFTER_SPACE | AFTER_NEWLINE) == WORD and own.shape[i - 1] & KIND == WORD
+    return operators + joined / 2 >= max(CODE_SHARE * len(own.shape), TECHNICAL_TOKENS)
