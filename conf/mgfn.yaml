@@ -6,7 +6,7 @@ defaults:
 resume: null  # An earlier run's folder.
 
 pairs:
-  corpora: {train: 36, dev: 5, test: 5}  # How many corpora are generated from each split.
+  corpora: {train: 32, dev: 5, test: 5}  # How many corpora are generated from each split.
   families: 3000  # In each corpus; at most.
   seed: 0  # Apart from the run's seed, so that seeds are compared on the same pairs.
 

@@ -58,8 +58,14 @@ def reposted(supply: Supply) -> list[Record]:
     # One outlet reposts again and again, or a few outlets repost many stories, or each copy has a credit of its own.
     styles: list[Any] = rng.choice([[rng.getrandbits(32)], supply.outlets, supply.outlets, [None]])
     sentences, rate = sentences_of(story), rng.choice([None, rng.uniform(0.02, 0.16)])
-    copies = min(int(rng.paretovariate(0.9)) + rng.randint(0, 1), 100)  # A few stories are very hot.
+    copies = min(int(rng.paretovariate(0.9)), 100)  # A few stories are very hot.
     return [Record(story), *(repost_of(rng, sentences, rng.choice(styles), rate) for _ in range(copies))]
+
+
+def restamped(supply: Supply) -> list[Record]:
+    """One page, fetched twice: only its counters and stamps differ."""
+    story, style = article(supply, 250, 5000), supply.rng.getrandbits(32)
+    return [Record(boilerplate.credited(supply.rng, story, style).text) for _ in range(2)]
 
 
 def rewrite_versions(supply: Supply) -> list[str]:
@@ -104,7 +110,7 @@ def excerpted(supply: Supply) -> list[Record]:
         run = run_of(rng, sentences, log_uniform(rng, SHORTEST_EXCERPT, 0.7 * size_of(parent)))
         text = "".join(sentences[run.start : run.stop]).strip()
         if size_of(parent) - size_of(text) > 2 * SHORTEST_LOSS:
-            text = text[: -rng.randint(1, 20)].rstrip("0123456789") if rng.random() < 0.1 else text  # As a chunker leaves it.
+            text = text[rng.choice([0, 3, 8]) : -rng.randint(1, 20)] if rng.random() < 0.15 else text  # As a chunker leaves it.
             text = damage.wear(rng, text) if rng.random() < 0.6 else text
             records.append(Record(boilerplate.credited(rng, text).text if rng.random() < 0.1 else text, holds=frozenset(run)))
     return records

@@ -15,7 +15,8 @@ LONG_SENTENCE = 80
 # Each kind's maker, and how often it is drawn. A kind that starts with a type's letter is a group of duplicates.
 KINDS: dict[str, tuple[Callable[[Supply], list[Record]], float]] = {
     "A-template": (duplicates.templated, 11),
-    "B-repost": (duplicates.reposted, 8),
+    "B-repost": (duplicates.reposted, 10),
+    "B-restamp": (duplicates.restamped, 3),
     "B-rewrite": (duplicates.rewritten, 4),
     "C-noise": (duplicates.noisy, 12),
     "C-real": (duplicates.really_damaged, 10),

@@ -49,7 +49,8 @@ def long_fact(supply: Supply) -> list[Record]:
     changed = _changed(supply, text)
     for _ in range(rng.choice([0, 0, 0, 1, 3, 8])):
         changed = _changed(supply, changed)
-    return _dressed(supply, [text, changed])
+    # Sometimes there are many versions, or how many records share a passage would give the answer away.
+    return _dressed(supply, [text, changed, *(_changed(supply, text) for _ in range(rng.choice([0, 0, 0, 1, 4])))])
 
 
 def other_figures(supply: Supply) -> list[Record]:
@@ -109,7 +110,12 @@ def other_outcome(supply: Supply) -> list[Record]:
     if supply.rng.random() < 0.4 and (line := short_line(supply.rng, supply.donor())):
         pattern = supply.rng.choice(["{0}\n{1}", "{0} {1}", "{1}\n{0}"])
         return [Record(pattern.format(text, version)) for version in (line, _changed(supply, line))]
-    return [Record(version) for version in dict.fromkeys(structured.with_outcome(supply.rng, text, style) for _ in range(2))]
+    return [
+        Record(version)
+        for version in dict.fromkeys(
+            structured.with_outcome(supply.rng, text, style) for _ in range(supply.rng.choice([2, 2, 3, 6]))
+        )
+    ]
 
 
 def same_site(supply: Supply) -> list[Record]:

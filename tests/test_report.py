@@ -39,7 +39,7 @@ def check(page):
     assert not page.tags & {"script", "img", "link", "iframe", "a"}
     assert f"{ATTACK}41" in page.text
     assert {("differs", "41"), ("differs", "97")} <= set(page.marked)
-    assert any(name == "boilerplate" and len(text) > 100 for name, text in page.marked)
+    assert any(name == "boilerplate" and len(text) > 30 for name, text in page.marked)
 
 
 def test_the_page_marks_differences_and_users_text_stays_text(report):

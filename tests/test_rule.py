@@ -39,7 +39,7 @@ def test_a_figure_in_the_last_line_is_content(ending, articles):
     assert kept(*(f"{articles[2]}\n{ending.format(figure)}" for figure in (18, 64))) == [0, 1]
 
 
-@pytest.mark.parametrize("ending", ["Last modified 2022-07-{} 10:15", "{} views", "Posted {} minutes ago"])
+@pytest.mark.parametrize("ending", ["Last modified 2022-07-{} 10:15", "{} comments", "Posted {} minutes ago"])
 def test_a_stamp_is_not(ending, articles):
     assert len(kept(*(f"{articles[2]}\n{ending.format(figure)}" for figure in (18, 24)))) == 1
 

@@ -148,6 +148,16 @@ def _splits_figure(side: Side, start: int, stop: int) -> bool:
 
 
 @inner_kernel
+def _is_cut_word(own: Side, start: int, stop: int, ours: Array, theirs: Array, before: int, after: int) -> bool:
+    """Whether an excerpt starts or ends in the middle of this word. The other text has `before` and `after` tokens around it."""
+    at_start, at_end = start == 0 and before > PHRASE_TOKENS, stop == len(own.hash) and after > PHRASE_TOKENS
+    is_cut = stop - start == 1 and len(ours) < len(theirs) and (at_start or at_end)
+    for char in range(len(ours)):
+        is_cut = is_cut and ours[char] == theirs[char + at_start * (len(theirs) - len(ours))]
+    return is_cut
+
+
+@inner_kernel
 def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array, edit: Array) -> None:
     start, stop, low, high = i64(edit[START]), i64(edit[STOP]), i64(edit[OTHER_START]), i64(edit[OTHER_STOP])
     ours, theirs = stop - start, high - low
@@ -186,7 +196,9 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array,
     for char in range(stem):
         spelt_the_same = spelt_the_same and a[char] == b[char]
 
-    if spelt_the_same and not _splits_figure(own, start, stop) and not _splits_figure(other, low, high):
+    if _is_cut_word(own, start, stop, a, b, low, len(other.hash) - high):
+        kind = RESPACED
+    elif spelt_the_same and not _splits_figure(own, start, stop) and not _splits_figure(other, low, high):
         kind = RESPACED
     elif figures and other_figures:
         kind = FIGURE_CHANGED

@@ -5,7 +5,7 @@ import numpy as np
 from semhash_llm.arrays import Array
 from semhash_llm.pairs.edits import DAMAGE_EDITS, EDITS, FACT_EDITS
 from semhash_llm.pairs.evidence import Evidence
-from semhash_llm.pairs.fates import COMMON
+from semhash_llm.pairs.fates import COMMON, FATES
 from semhash_llm.pairs.measures import MASSES
 from semhash_llm.pairs.signs import CODE, LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, TECHNICAL_TOKENS, TINY_SIZE
 
@@ -38,8 +38,10 @@ def another_language(evidence: Evidence) -> Array:
 
 def another_subject(evidence: Evidence) -> Array:
     """Between texts of like size, it is enough that either has a subject of its own: Upper Wend is not Wend."""
-    own = evidence.signs[..., OTHER_SUBJECT] | (evidence.total("lost_name") >= SUBJECT_MENTIONS)
-    return own | (evidence.signs[:, ::-1, OTHER_SUBJECT] & (evidence.mass("size")[:, ::-1] < 1.5 * evidence.mass("size")))
+    # Above a long header, the first line is the site's name and not a title.
+    titled = evidence.signs[..., OTHER_SUBJECT] & (evidence.total(*(f"head_{fate}_size" for fate in FATES)) < PHRASE_SIZE)
+    own = titled | (evidence.total("lost_name") >= SUBJECT_MENTIONS)
+    return own | (titled[:, ::-1] & (evidence.mass("size")[:, ::-1] < 1.5 * evidence.mass("size")))
 
 
 def too_short_to_judge(evidence: Evidence) -> Array:
@@ -59,7 +61,7 @@ def isolated_change(evidence: Evidence) -> Array:
     """Damage too can turn a word into another, so a changed word needs less of it around than a changed figure does."""
     words = _count(evidence, "isolated", "word_changed", "displaced")
     facts = _count(evidence, "isolated", *FACT_EDITS) - words
-    phrases = _count(evidence, "isolated", "reworded") * _is_spaced(evidence)
+    phrases = _count(evidence, "isolated", "swapped") + _count(evidence, "isolated", "reworded") * _is_spaced(evidence)
     noise = np.round(_count(evidence, "content", *DAMAGE_EDITS) - phrases) + np.maximum(words + phrases - 4, 0) / 2
     spread = evidence.total("tokens") // DIFFUSE_TOKENS
     lone_fact = (facts > 0) & (noise < np.maximum(np.maximum(DIFFUSE_EDITS, spread), facts))
