@@ -5,4 +5,4 @@ defaults:
 
 seeds: [0, 1, 2]
 queries: 200
-chunks: 1500  # Real sources per seed; at most.
+chunks: 900  # Real sources per seed; at most.

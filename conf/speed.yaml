@@ -3,4 +3,4 @@ defaults:
   - _self_
 
 file: null  # JSON Lines with `text`. Default: every document of `data`.
-repeats: 3
+repeats: 2

@@ -124,7 +124,8 @@ def credited(rng: random.Random, content: str, style: int | None = None) -> Wrap
     """The content with a credit or stamp at one end or both. Copies of one `style` differ only in the values."""
     layout = rng if style is None else random.Random(style)
     chinese = is_chinese(content) != (layout.random() < 0.05)
-    ends, gap = layout.choice([(1, 0), (0, 1), (0, 1), (1, 1)]), layout.choice(["\n", "\n", "\n", "\n\n", " "])
+    ends = layout.choice([(1, 0), (0, 1), (0, 1), (1, 1)])
+    gap = layout.choice(["\n", "\n", "\n", "\n\n", " "])
     top, bottom = (_fill(rng, stamp_patterns(layout, chinese), chinese) for _ in ends)
     return Wrapped((top + gap) * ends[0], content, (gap + bottom) * ends[1])
 
@@ -139,7 +140,9 @@ def scramble_digits(rng: random.Random, text: str, share: float = 1.0) -> str:
 def in_template(rng: random.Random, content: str, page: Row, style: int | None = None) -> Wrapped:
     """The content between a real page's header and footer, which vary a little, as they do from visit to visit."""
     layout = rng if style is None else random.Random(style)
-    limit, loss, scramble = layout.choice([300, 1000, 2500, 2500, 6000]), layout.choice([0, 0, 0.03, 0.15]), layout.random() < 0.5
+    limit = layout.choice([300, 1000, 2500, 2500, 6000])
+    loss = layout.choice([0, 0, 0.03, 0.15])
+    scramble = layout.random() < 0.5
     ends = []
     for lines in (page["header"][:limit].split("\n"), page["footer"][-limit:].split("\n")):
         end = "\n".join(line for line in lines if rng.random() >= loss)

@@ -124,7 +124,8 @@ def change_subject(rng: random.Random, text: str, donor: str) -> str | None:
         names = [text[at : at + 3] for at in range(min(len(text), 300)) if re.match(f"[{HAN}]{{3}}", text[at : at + 3])]
         others = re.findall(f"[{HAN}]{{2,3}}", donor) or PLACES
     else:
-        names, others = re.findall(r"[A-Z]\w{4,}", text[:300]), re.findall(r"[A-Z]\w{4,}", donor) or ["Maribor"]
+        names = re.findall(r"[A-Z]\w{4,}", text[:300])
+        others = re.findall(r"[A-Z]\w{4,}", donor) or ["Maribor"]
     repeated = [name for name in dict.fromkeys(names) if text.count(name) > 1 and wordfreq.zipf_frequency(name, "en") < 4.5]
     if not repeated:
         return None

@@ -59,7 +59,9 @@ def generate(sources: Sources, families: int, seed: int | str) -> list[Record]:
         for record in made:
             if record.text.strip() and record.text not in seen:
                 seen.add(record.text)
-                record.kind, record.family, record.group = kind, family, group if kind[0].isupper() else len(records)
+                record.kind = kind
+                record.family = family
+                record.group = group if kind[0].isupper() else len(records)
                 records.append(record)
     rng.shuffle(records)
     return records

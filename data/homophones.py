@@ -17,7 +17,8 @@ def sound_of(char: str) -> str:
 @cache
 def homophones() -> dict[str, str]:
     """The characters of each sound, commonest first."""
-    counts, found = Counter("".join(wordfreq.top_n_list("zh", 20_000))), defaultdict[str, str](str)
+    counts = Counter("".join(wordfreq.top_n_list("zh", 20_000)))
+    found = defaultdict[str, str](str)
     for char in sorted(map(chr, range(0x4E00, 0xA000)), key=lambda char: -counts[char]):
         found[sound_of(char)] += char
     return dict(found)

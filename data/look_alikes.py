@@ -64,7 +64,8 @@ def other_figures(supply: Supply) -> list[Record]:
 def filled_in(supply: Supply) -> list[Record]:
     """One text about two subjects, as stubs and notices are: many names, figures and phrases differ."""
     rng, text, donor = supply.rng, supply.passage(100, 1500), supply.donor()
-    pieces, others = PIECE.findall(text), PIECE.findall(donor if is_chinese(donor) == is_chinese(text) else supply.sentence())
+    pieces = PIECE.findall(text)
+    others = PIECE.findall(donor if is_chinese(donor) == is_chinese(text) else supply.sentence())
     for _ in range(rng.randint(1, 2 + len(pieces) // 25)):
         at, source = rng.randrange(len(pieces)), rng.randrange(len(others))
         pieces[at : at + rng.randint(2, 6)] = others[source : source + rng.randint(2, 6)]
@@ -110,12 +111,8 @@ def other_outcome(supply: Supply) -> list[Record]:
     if supply.rng.random() < 0.4 and (line := short_line(supply.rng, supply.donor())):
         pattern = supply.rng.choice(["{0}\n{1}", "{0} {1}", "{1}\n{0}"])
         return [Record(pattern.format(text, version)) for version in (line, _changed(supply, line))]
-    return [
-        Record(version)
-        for version in dict.fromkeys(
-            structured.with_outcome(supply.rng, text, style) for _ in range(supply.rng.choice([2, 2, 3, 6]))
-        )
-    ]
+    versions = [structured.with_outcome(supply.rng, text, style) for _ in range(supply.rng.choice([2, 2, 3, 6]))]
+    return list(map(Record, dict.fromkeys(versions)))
 
 
 def same_site(supply: Supply) -> list[Record]:
@@ -152,7 +149,8 @@ def listings(supply: Supply) -> list[Record]:
     ]
     if rng.random() < 0.4:
         return _dressed(supply, issues)
-    before, after = supply.passage(60, 1200), supply.passage(60, 1000) * (rng.random() < 0.6)
+    before = supply.passage(60, 1200)
+    after = supply.passage(60, 1000) * (rng.random() < 0.6)
     page, style = supply.template(), rng.getrandbits(32)
     return [on_site(supply, f"{before}\n{issue}\n{after}", page, style) for issue in issues]
 

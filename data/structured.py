@@ -32,7 +32,8 @@ VERDICTS_ZH = "是 否 正确 错误 正面 负面 中性 通过 驳回 合格 �
 
 
 def _figure(layout: random.Random) -> Callable[[random.Random], str]:
-    top, unit = 10 ** layout.randint(1, 5), layout.choice(["", "", " kg", " km", "%", " mm", " ms", "元", " USD"])
+    top = 10 ** layout.randint(1, 5)
+    unit = layout.choice(["", "", " kg", " km", "%", " mm", " ms", "元", " USD"])
     return layout.choice([
         lambda rng: f"{rng.randrange(top)}{unit}",
         lambda rng: f"{rng.random() * top:.1f}{unit}",
@@ -43,7 +44,8 @@ def _figure(layout: random.Random) -> Callable[[random.Random], str]:
 
 
 def table(layout: random.Random, rng: random.Random, words: list[str]) -> str:
-    gap, columns = layout.choice([" | ", "\t", ",", " ", ": "]), [_figure(layout) for _ in range(layout.randint(1, 5))]
+    gap = layout.choice([" | ", "\t", ",", " ", ": "])
+    columns = [_figure(layout) for _ in range(layout.randint(1, 5))]
     counted, label = layout.random() < 0.5, layout.choice(words).title()
     rows = [
         " ".join(layout.choices(words, k=layout.randint(2, 9))).capitalize(),
@@ -131,5 +133,6 @@ def with_outcome(rng: random.Random, text: str, style: int) -> str:
     name = layout.choice(OUTCOMES_ZH if is_chinese(text) else OUTCOMES_EN)
     verdicts = VERDICTS_ZH if is_chinese(text) else VERDICTS_EN
     value = _figure(layout)(rng) if layout.random() < 0.5 else rng.choice(verdicts if layout.random() < 0.6 else words_of(text))
-    line, gap = name + layout.choice([": ", ": ", ":\n", " ", " = "]) + value, layout.choice(["\n", "\n", "\n\n", " "])
+    line = name + layout.choice([": ", ": ", ":\n", " ", " = "]) + value
+    gap = layout.choice(["\n", "\n", "\n\n", " "])
     return text + gap + line if layout.random() < 0.8 else line + gap + text

@@ -99,7 +99,8 @@ class MinHashLinks(Baseline):
         for record, sketch in enumerate(sketches):
             found += [(other, record) for other in sorted(index.query(sketch))]
             index.insert(record, sketch)
-        pairs, values = np.array(found, np.int64).reshape(-1, 2), np.array([sketch.hashvalues for sketch in sketches])
+        pairs = np.array(found, np.int64).reshape(-1, 2)
+        values = np.array([sketch.hashvalues for sketch in sketches])
         parts = np.array_split(pairs, len(pairs) // 50_000 + 1)
         return pairs, np.concatenate([(values[part[:, 0]] == values[part[:, 1]]).mean(1) for part in parts])
 

@@ -26,11 +26,9 @@ def sketch(lines: list[bytes]) -> list[LeanMinHash]:
 
 
 def main(source: str, target: str) -> None:
-    lines, index, kept = (
-        Path(source).read_bytes().splitlines(keepends=True),
-        MinHashLSH(THRESHOLD, PERMUTATIONS),
-        dict[int, LeanMinHash](),
-    )
+    lines = Path(source).read_bytes().splitlines(keepends=True)
+    index = MinHashLSH(THRESHOLD, PERMUTATIONS)
+    kept = dict[int, LeanMinHash]()
     with multiprocessing.Pool() as pool:
         batches = pool.imap(sketch, (lines[at : at + BATCH] for at in range(0, len(lines), BATCH)))
         for number, own in enumerate(own for batch in batches for own in batch):

@@ -71,7 +71,8 @@ def real_chunks(sources: Sources, teacher: Teacher, count: int, seed: int, queri
     documents = list(enumerate(chunks))
     for source, chunk in enumerate(chunks):
         documents += [(source, edit(chunk)) for edit in rng.choices(edits, k=rng.randint(1, 3) * (rng.random() < VARIED_SHARE))]
-    wanted, texts = rng.choices(range(len(chunks)), k=queries), [text for _, text in documents]
+    wanted = rng.choices(range(len(chunks)), k=queries)
+    texts = [text for _, text in documents]
     asked = teacher.embed([max(sentences_of(chunks[source]), key=len) for source in wanted])
     return Collection(texts, np.array([source for source, _ in documents]), teacher.embed(texts), asked, np.array(wanted))
 
@@ -114,7 +115,9 @@ def compare_methods(collection: Collection, engine: Engine | None) -> dict[str, 
 @hydra.main("../conf", "retrieval", version_base="1.3")
 def main(config: DictConfig) -> None:
     with started(config, "retrieval") as run:
-        sources, teacher, engine = build(config.data).split("test"), build(config.teacher), Engine({}, {}, config.weights)
+        sources = build(config.data).split("test")
+        teacher = build(config.teacher)
+        engine = Engine({}, {}, config.weights)
         for seed in config.seeds:
             run.log({f"synthetic/{seed}": compare_methods(synthetic(seed, config.queries), None)})
             run.log({f"real/{seed}": compare_methods(real_chunks(sources, teacher, config.chunks, seed, config.queries), engine)})

@@ -24,7 +24,10 @@ class Scorer:
 
     def score(self, keeper: list[int], cut: dict[int, str]) -> Row:
         """`keeper` gives the record that stands for each, and `cut` the new text of those that were shortened."""
-        rows, recall, lost, fragments = self.rows, defaultdict(list), defaultdict(list), defaultdict(list)
+        rows = self.rows
+        recall = defaultdict(list)
+        lost = defaultdict(list)
+        fragments = defaultdict(list)
         intact = {at: 1.0 for at in range(len(rows)) if keeper[at] == at}
         intact |= {
             at: fmean(share_left(part, text) for part in rows[at].get("own", [rows[at]["text"]])) for at, text in cut.items()

@@ -59,7 +59,9 @@ def retrain(run: Run, overrides: dict[str, list[str] | None]) -> str | None:
 
 
 def score_corpus(run: Run, method: Engine | Baseline, rows: list[Row]) -> Row:
-    texts, scorer, results = [row["text"] for row in rows], Scorer(rows), dict[str, Any](records=len(rows))
+    texts = [row["text"] for row in rows]
+    scorer = Scorer(rows)
+    results = dict[str, Any](records=len(rows))
     with measured(results):
         done = method.run(texts)
     results |= scorer.score(done.keeper, done.cut)
@@ -88,7 +90,8 @@ def score_corpus(run: Run, method: Engine | Baseline, rows: list[Row]) -> Row:
 
 def score_pairs(method: Engine | Baseline, rows: list[Row]) -> Row:
     called, probability = method.judge_pairs([(row["a"], row["b"]) for row in rows])
-    same, grades = np.array([row["same"] for row in rows]), np.array([str(row.get("grade", row["same"])).lower() for row in rows])
+    same = np.array([row["same"] for row in rows])
+    grades = np.array([str(row.get("grade", row["same"])).lower() for row in rows])
     return {
         "pairs": len(rows),
         "found": called[same].mean() if same.any() else None,

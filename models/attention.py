@@ -54,7 +54,9 @@ class AttentionModule(Part):
         }
 
     def metrics(self, outputs: dict[str, Tensor]) -> dict[str, float]:
-        real, taught, read = outputs["real"] > 0, outputs["taught"] > 0, ~outputs["teacher"].isnan()
+        real = outputs["real"] > 0
+        taught = outputs["taught"] > 0
+        read = ~outputs["teacher"].isnan()
         pages, edges, passages = real & ~taught, real & read, ~real & read
         return {
             "content_auc": roc_auc_score(outputs["is_content"][pages], outputs["logit"][pages]),

@@ -98,7 +98,8 @@ class Teacher:
     def _in_batches(self, texts: list[str], compute: Callable[[list[str]], list[Array]]) -> list[Array]:
         """Texts of like length share a batch, so that little is spent on padding."""
         lengths = [len(ids) for ids in self._tokenizer(texts, truncation=True, max_length=self.max_tokens)["input_ids"]]
-        waiting, outputs = sorted(range(len(texts)), key=lambda i: -lengths[i]), dict[int, Array]()
+        waiting = sorted(range(len(texts)), key=lambda i: -lengths[i])
+        outputs = dict[int, Array]()
         while waiting:
             count = max(1, BATCH_TOKENS // max(lengths[waiting[0]], 1))
             batch, waiting = waiting[:count], waiting[count:]

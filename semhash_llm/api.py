@@ -33,7 +33,8 @@ def dedup(
 ) -> Result:
     """Deduplicate strings, dicts, an Arrow table, a data frame or a Hugging Face data set. See `Settings` for the rest."""
     options, fields = Settings(**settings), Fields.of(text_field, id_field)
-    source, references = InMemory(records, fields), [] if against is None else [InMemory(against, fields)]
+    source = InMemory(records, fields)
+    references = [] if against is None else [InMemory(against, fields)]
     with Workers(workers, progress) as pool:
         job = Job(source, list[Source](references), options, load_weights(weights), pool)
         return job.result(source, *job.run())

@@ -68,7 +68,9 @@ def _sample(verdicts: Verdicts, reason: Array, count: int) -> list[tuple[int, in
     removals = np.unique(reason[reason >= 0])
     best = 2 * np.arange(len(verdicts.pairs)) + verdicts.probability.argmax(1)
     candidates = np.concatenate([removals, best[~verdicts.removable.any(1)]])
-    band, rng, drawn = np.digitize(verdicts.probability.ravel()[candidates], BANDS), np.random.default_rng(0), list[Any]()
+    band = np.digitize(verdicts.probability.ravel()[candidates], BANDS)
+    rng = np.random.default_rng(0)
+    drawn = list[Any]()
     strata = sorted((candidates[band == number] for number in range(len(BANDS) + 1)), key=len)
     for done, members in enumerate(strata):
         chosen = rng.permutation(members)[: (count - len(drawn)) // (len(strata) - done)]

@@ -74,7 +74,8 @@ class Outcome:
 
 def run(corpus: Segments, weights: Weights, settings: Settings, workers: Workers, standing: Standing | None = None) -> Outcome:
     standing = standing or Standing.equal(len(corpus))
-    found, protected = find_candidates(corpus, weights, settings, workers, standing), standing.protected
+    found = find_candidates(corpus, weights, settings, workers, standing)
+    protected = standing.protected
     decider, records = found.decider, np.arange(len(corpus))
 
     rank = np.argsort(np.lexsort([-found.sketches.fullness, standing.preference]))
@@ -83,12 +84,14 @@ def run(corpus: Segments, weights: Weights, settings: Settings, workers: Workers
         found.pairs, found.closeness, rank, protected, decider.decide, screen, settings.cascade.rounds
     )
     # Exact copies share their original's fate.
-    keeper, reason = np.where(protected, records, keeper[found.original]), reason[found.original]
+    keeper = np.where(protected, records, keeper[found.original])
+    reason = reason[found.original]
 
     with workers.stage("fragments", "records") as flow:
         near = (verdicts.coverage.min(1) >= SIMILAR_COVERAGE) | (verdicts.probability.max(1) >= 0.5 * settings.threshold)
         similar = np.flatnonzero(near & (reason[verdicts.pairs] == KEPT).all(1))
-        family, hosts = _components(verdicts.pairs[similar], len(corpus)), (keeper == records) & ~protected
+        family = _components(verdicts.pairs[similar], len(corpus))
+        hosts = (keeper == records) & ~protected
         fragments = find_fragments(corpus, decider.sizes, found.sketches, hosts, family, weights.lexicon, settings, workers)
         flow.entered, flow.passed = int(hosts.sum()), len(block.distinct(fragments.record))
 
@@ -112,7 +115,9 @@ def run(corpus: Segments, weights: Weights, settings: Settings, workers: Workers
 def find_candidates(
     corpus: Segments, weights: Weights, settings: Settings, workers: Workers, standing: Standing | None = None
 ) -> Blocked:
-    standing, sizes, judge = standing or Standing.equal(len(corpus)), corpus.sizes("text"), _judge(settings)
+    standing = standing or Standing.equal(len(corpus))
+    sizes = corpus.sizes("text")
+    judge = _judge(settings)
     with workers.stage("exact", "records") as flow:
         prints = np.concatenate(workers.map(lambda batch: exact.fingerprints(batch["text"]), corpus.batches))
         original = exact.originals(corpus, prints, sizes, standing.preference, standing.groups)

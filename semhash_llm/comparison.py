@@ -26,7 +26,8 @@ def compare(a: str, b: str, **options: Any) -> Row:
 def compare_pairs(
     pairs: Iterable[tuple[str, str]], *, weights: WeightsSource = None, workers: int | None = None, **settings: Any
 ) -> list[Row]:
-    options, texts = Settings(**settings), strings_to_arrow([text for a, b in pairs for text in (a, b)])
+    options = Settings(**settings)
+    texts = strings_to_arrow([text for a, b in pairs for text in (a, b)])
     with Workers(workers) as pool:
         decider = cascade.pair_decider(segments_of([texts]), load_weights(weights), options, pool)
         verdicts = decider.decide(np.arange(len(texts)).reshape(-1, 2), both_ways=True)

@@ -37,10 +37,8 @@ def decontaminate(
     workers: int | None = None,
 ) -> Result:
     """Both the records and the test set may be anything that `dedup` takes."""
-    source, items = (
-        InMemory(records, Fields.of(text_field, id_field)),
-        InMemory(against, Fields.of(against_field or text_field, id_field)),
-    )
+    source = InMemory(records, Fields.of(text_field, id_field))
+    items = InMemory(against, Fields.of(against_field or text_field, id_field))
     with Workers(workers) as pool:
         kept, removed, counts = _contaminated(source, items, load_weights(weights), pool)
     summary = {"read": len(source), "kept": len(kept), "removed": len(removed), "rejected": 0, **counts}
@@ -77,7 +75,8 @@ def _contaminated(source: Source, items: Source, weights: Weights, workers: Work
     if not (item_prints != BLANK).any():
         raise UsageError("The test set has no text. Check the file, and --against-field.")
     rows = np.sort(rows[item_prints != BLANK])
-    test_set, too_long = TestSet.of(all_items.take(rows, "text"), weights), corpus.sizes("text") > MAX_TEXT_BYTES
+    test_set = TestSet.of(all_items.take(rows, "text"), weights)
+    too_long = corpus.sizes("text") > MAX_TEXT_BYTES
     copies = {text: item for item, text in enumerate(test_set.texts.to_pylist())}
 
     def search(at: int) -> dict[int, tuple[int, float, list[int]]]:
@@ -93,7 +92,8 @@ def _contaminated(source: Source, items: Source, weights: Weights, workers: Work
 
     with workers.stage("decontaminate", "records"):
         found = {record: hit for part in workers.map(search, range(len(corpus.batches))) for record, hit in part.items()}
-    gone, hit_items = np.array(list(found), np.int64), np.unique(np.array([item for item, _, _ in found.values()], np.int64))
+    gone = np.array(list(found), np.int64)
+    hit_items = np.unique(np.array([item for item, _, _ in found.values()], np.int64))
     named = dict(zip(hit_items.tolist(), items.identify(rows[hit_items]), strict=True))
     removed = [
         {

@@ -50,7 +50,8 @@ class Job:
     ) -> tuple[Outcome, Findings]:
         """An index names the source's records that it already holds, which stay."""
         sources = [self.source, *self.references]
-        corpus, own = segments_of([texts for source in sources for texts in source.texts]), slice(len(self.source))
+        corpus = segments_of([texts for source in sources for texts in source.texts])
+        own = slice(len(self.source))
         protected, preference = np.ones(len(corpus), bool), np.zeros(len(corpus))
         protected[own] = False if settled is None else settled
         preference[own] = preference_of(self.settings, corpus.sizes("text")[own], self.source.values)
@@ -86,10 +87,8 @@ class Job:
         )
 
     def result(self, source: InMemory, outcome: Outcome, findings: Findings) -> Result:
-        kept, rows = (
-            source.records.select(self.selection(outcome, findings)),
-            np.flatnonzero(outcome.kept[: len(source)]).tolist(),
-        )
+        kept = source.records.select(self.selection(outcome, findings))
+        rows = np.flatnonzero(outcome.kept[: len(source)]).tolist()
         return Result(kept, rows, findings.removed, findings.similar, findings.fragments, self.summary(outcome, findings, 0))
 
     def categories(self, source: Source) -> list[str]:

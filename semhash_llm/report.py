@@ -29,7 +29,9 @@ def render_report(outcome: Outcome, findings: Findings, summary: Row, weights: W
             return {**row, "sides": [[Piece(decoded(text)[:PIECE_ENDS] + " … (too long to show)")] for text in texts]}
         return {**row, "sides": [_abridged(pieces) for pieces in marked(decoded(texts[0]), decoded(texts[1]), weights)]}
 
-    removed, similar, gone = findings.removed, findings.similar, np.flatnonzero(~outcome.kept)
+    removed = findings.removed
+    similar = findings.similar
+    gone = np.flatnonzero(~outcome.kept)
     doubtful = sorted((at for at, row in enumerate(removed) if row["type"] != "exact"), key=lambda at: removed[at]["probability"])
     closeness = outcome.verdicts.probability[outcome.similar].max(1) + outcome.verdicts.coverage[outcome.similar].min(1)
     keepers, first, sizes = np.unique(outcome.keeper[gone], return_index=True, return_counts=True)
@@ -67,7 +69,8 @@ def _removals_by_threshold(outcome: Outcome, removed: list[Row], used: float) ->
     """An estimate from the pairs of this run: another threshold would also change which pairs are tried."""
     verdicts = outcome.verdicts
     open_pairs = np.flatnonzero(outcome.kept[verdicts.pairs].all(1) & (verdicts.probability.max(1) < used))
-    direction, nearest = verdicts.probability[open_pairs].argmax(1), np.zeros(len(outcome.keeper))
+    direction = verdicts.probability[open_pairs].argmax(1)
+    nearest = np.zeros(len(outcome.keeper))
     np.maximum.at(nearest, verdicts.pairs[open_pairs, direction], verdicts.probability[open_pairs, direction])
     certainty = np.array([1 if row["stage"] == "preset" else max(row["probability"], used) for row in removed])
     return [(value, int((certainty >= value).sum() + (nearest >= value).sum())) for value in sorted({*THRESHOLDS, used})]

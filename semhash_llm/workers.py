@@ -55,6 +55,8 @@ class Workers:
 
     @contextmanager
     def stage(self, name: str, unit: str) -> Iterator[Flow]:
-        flow, start, self._label = self.funnel.setdefault(name, Flow(unit)), time.perf_counter(), name
+        flow = self.funnel.setdefault(name, Flow(unit))
+        start = time.perf_counter()
+        self._label = name
         yield flow
         flow.seconds += time.perf_counter() - start

@@ -64,7 +64,9 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path):
     fake = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    fake.prompts, fake.answer, fake.calibrating = [], reply, lambda same: reply(0.3 if same else 0.02)
+    fake.prompts = []
+    fake.answer = reply
+    fake.calibrating = lambda same: reply(0.3 if same else 0.02)
     fake.handle_error = lambda *_: None  # The client hangs up on a slow answer.
     url, cache = f"http://127.0.0.1:{fake.server_port}/v1", str(tmp_path / "cache.sqlite")
     fake.settings = lambda **more: JudgeSettings("fake", url, cache=cache, **{"share": 1.0} | more)
@@ -93,7 +95,8 @@ def test_the_judge_moves_doubtful_pairs_its_way_and_its_answers_are_cached(serve
 
 
 def test_the_budget_holds_through_the_command_line(server, texts, cli, tmp_path):
-    source, settings = write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in texts]), server.settings()
+    source = write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in texts])
+    settings = server.settings()
     options = (
         "--judge",
         "fake",

@@ -51,7 +51,8 @@ def test_every_removed_record_was_compared_with_its_kept_record(seed, weights):
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7), st.booleans(), st.booleans()), max_size=25))
 def test_no_verdicts_however_tangled_make_a_chain(edges):
     edges = [edge for edge in edges if edge[0] > edge[1]]
-    pairs, probability = np.array([edge[:2] for edge in edges], np.int64), np.array([edge[2:] for edge in edges], np.float32)
+    pairs = np.array([edge[:2] for edge in edges], np.int64)
+    probability = np.array([edge[2:] for edge in edges], np.float32)
     keeper, reason = settle(pairs.reshape(-1, 2), probability.reshape(-1, 2), probability.reshape(-1, 2) > 0, np.arange(8))
     for record in np.flatnonzero(reason != KEPT):
         row, direction = divmod(reason[record], 2)
@@ -91,7 +92,8 @@ def test_input_is_unchanged_and_every_line_is_accounted_for(seed, tmp_path):
 def test_the_result_does_not_depend_on_the_number_of_workers(seed, tmp_path, monkeypatch):
     for module in (decide, jsonl, segments):  # Many batches, for the workers to race over.
         monkeypatch.setattr(module, "BATCH_BYTES", 4000)
-    source, results = write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in corpus(seed)]), []
+    source = write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in corpus(seed)])
+    results = []
     for workers in (1, 2, 5):
         semhash_llm.dedup_files(source, tmp_path / str(workers), workers=workers, cut_fragments=True)
         results.append([path.read_bytes() for path in sorted((tmp_path / str(workers)).rglob("*.jsonl"))])

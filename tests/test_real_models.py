@@ -24,22 +24,19 @@ CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def test_flan_t5_passes_its_calibration_and_leans_the_right_way(tmp_path):
-    judge, whole = Judge(JudgeSettings("google/flan-t5-base", cache=str(tmp_path / "cache"))), np.zeros((0, 5))
+    judge = Judge(JudgeSettings("google/flan-t5-base", cache=str(tmp_path / "cache")))
+    whole = np.zeros((0, 5))
     same = judge.probability(b"The road is closed until June.", b"The road stays shut until June.", whole)
     assert same > judge.probability(b"The road is closed until June.", b"Otters eat fish and crabs.", whole)
 
 
 def write_gguf(path):
     """CHAT_MODEL in llama.cpp's format."""
-    model, tokenizer = (
-        AutoModelForCausalLM.from_pretrained(CHAT_MODEL, dtype="float32"),
-        AutoTokenizer.from_pretrained(CHAT_MODEL),
-    )
-    config, writer, vocabulary = (
-        model.config,
-        gguf.GGUFWriter(path, "llama"),
-        tokenizer.convert_ids_to_tokens(range(len(tokenizer))),
-    )
+    model = AutoModelForCausalLM.from_pretrained(CHAT_MODEL, dtype="float32")
+    tokenizer = AutoTokenizer.from_pretrained(CHAT_MODEL)
+    config = model.config
+    writer = gguf.GGUFWriter(path, "llama")
+    vocabulary = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
     fields = {
         "context_length": 1024,
         "embedding_length": config.hidden_size,
@@ -105,7 +102,8 @@ def llama_server(tmp_path):
 
 
 def test_a_real_server_gives_the_probabilities_of_the_same_model_run_locally(llama_server):
-    served, local = Endpoint(JudgeSettings(CHAT_MODEL, llama_server)), LocalModel(JudgeSettings(CHAT_MODEL))
+    served = Endpoint(JudgeSettings(CHAT_MODEL, llama_server))
+    local = LocalModel(JudgeSettings(CHAT_MODEL))
     for pair in (examples.SAME[0], examples.DIFFERENT[0]):
         theirs, ours = (backend.answer(prompt_of([pair])) for backend in (served, local))
         assert max(theirs) == pytest.approx(max(ours), rel=0.3)

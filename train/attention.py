@@ -51,7 +51,8 @@ def weighted_against_uniform(sources: Sources, weights: Weights) -> dict[str, fl
 
 def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     corpus = build(config.data)
-    data, module = build(config.pages, corpus=corpus, teacher=build(config.teacher), weights=base), build(config.model)
+    data = build(config.pages, corpus=corpus, teacher=build(config.teacher), weights=base)
+    module = build(config.model)
     run.test(run.fit(module, data, "attention", config.epochs), module, data)
     weights = run.export(base, scorer=module.scorer)
     run.log(weighted_against_uniform(corpus.split("test"), weights))

@@ -1,27 +1,26 @@
 """The index: earlier kept records, which new ones are checked against by the same cascade."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from semhash_llm import cascade
-from semhash_llm.arrays import Array, bytes_of, decoded, strings_to_arrow
+from semhash_llm.arrays import Array, decoded, strings_to_arrow
 from semhash_llm.cascade import Outcome, Standing
 from semhash_llm.comparison import describe
 from semhash_llm.errors import UsageError
 from semhash_llm.findings import Findings
 from semhash_llm.index.lookup import neighbours, stored_counts
+from semhash_llm.index.records import Batch, Stored, StoredSource, key_of
 from semhash_llm.index.runs import Keyed
 from semhash_llm.index.store import Store
 from semhash_llm.io.fields import Fields, as_text, lookup
 from semhash_llm.io.records import Row
-from semhash_llm.io.sources import InMemory
 from semhash_llm.job import Job, Result, groups_of
 from semhash_llm.segments import Segments, segments_of
 from semhash_llm.settings import Settings
@@ -31,43 +30,6 @@ from semhash_llm.weights import WeightsSource, load_weights
 from semhash_llm.workers import Workers
 
 REBUILD_RECORDS = 50_000
-
-
-class Stored(NamedTuple):
-    """Ids and categories are kept as JSON, so that 7 and "7" stay apart."""
-
-    number: int
-    id: str
-    category: str
-    text: bytes
-
-    def as_dict(self) -> Row:
-        return {"id": json.loads(self.id), "text": decoded(self.text)} | (
-            {"group": group} if (group := json.loads(self.category)) else {}
-        )
-
-
-class StoredSource(InMemory):
-    """Stored records as a job's reference."""
-
-    def __init__(self, records: list[Stored], folder: Path, group_by: str | None) -> None:
-        self.folder = folder
-        rows = [{"\0text": decoded(row.text), "\0id": json.loads(row.id), group_by: json.loads(row.category)} for row in records]
-        super().__init__(rows, Fields(("\0text",), "\0id"))
-
-    def places(self, block: int, rows: Array) -> list[Row]:
-        return [{"index": str(self.folder)}] * len(rows)
-
-
-class Batch(InMemory):
-    """Positions repeat from batch to batch, so a record without an id is named by its batch as well."""
-
-    def __init__(self, data: Any, fields: Fields) -> None:
-        super().__init__(data, fields)
-        self.digest = hashlib.sha256(b"".join(part.tobytes() for part in bytes_of(self.records.texts))).hexdigest()[:12]
-
-    def name_of(self, place: Row) -> Any:
-        return f"{self.digest}:{place['row']}"
 
 
 class Index:
@@ -84,27 +46,26 @@ class Index:
         wait: float = 30,
         **settings: Any,
     ) -> None:
-        self.fields, self.settings, self.workers = Fields.of(text_field, id_field), Settings(**settings), workers
+        self.fields = Fields.of(text_field, id_field)
+        self.settings = Settings(**settings)
+        self.workers = workers
         self.weights, self.store = load_weights(weights), Store(Path(folder), wait)
 
     def __len__(self) -> int:
         with self.store.transaction(write=False):
-            return int(self.store.rows("SELECT count(*) FROM records")[0][0])
+            return self.store.count()
 
     def __contains__(self, record_id: Any) -> bool:
         """Whether a record with this id is stored, or is known as a duplicate of one."""
-        return bool(
-            self.store.rows("SELECT 1 FROM records WHERE id = ?1 UNION SELECT 1 FROM duplicates WHERE id = ?1", _key(record_id))
-        )
+        return self.store.knows(key_of(record_id))
 
     def add(self, records: Any) -> Result:
         """Deduplicate the records against the index and each other, and store those that stay."""
         source = Batch(records, self.fields)
-        with (
-            Workers(self.workers) as pool,
-            self.adding(job := Job(source, [], self.settings, self.weights, pool)) as (outcome, findings),
-        ):
-            return job.result(source, outcome, findings)
+        with Workers(self.workers) as pool:
+            job = Job(source, [], self.settings, self.weights, pool)
+            with self.adding(job) as (outcome, findings):
+                return job.result(source, outcome, findings)
 
     def query(self, record: str | Row) -> list[Row]:
         """The stored records that this one duplicates or contains, surest first, as `compare` with this one as `a` has them."""
@@ -115,10 +76,8 @@ class Index:
             found = self._neighbours(segments_of([strings_to_arrow([text])]), groups_of([category]), pool)
             if not (found := [row for row in found if json.loads(row.category) == category]):
                 return []
-            corpus, stored = (
-                segments_of([strings_to_arrow([text, *(decoded(row.text) for row in found)])]),
-                np.arange(len(found) + 1),
-            )
+            corpus = segments_of([strings_to_arrow([text, *(decoded(row.text) for row in found)])])
+            stored = np.arange(len(found) + 1)
             standing = Standing(
                 stored, stored > 0, groups_of([category] * len(stored)), partial(stored_counts, self.store.runs())
             )
@@ -130,40 +89,21 @@ class Index:
 
     def remove(self, *ids: Any) -> list[Row]:
         """Forget the records with these ids. Gives back the duplicates that they stood for, which are no longer covered."""
-        keys, orphans = list(map(_key, ids)), []
         with self.store.writing():
             if unknown := [name for name in ids if name not in self]:
-                raise UsageError(
-                    f"The index has no record with the id {unknown[0]!r}, so nothing was removed. Check the id and its type."
-                )
-            self.store.database.executemany("DELETE FROM duplicates WHERE id = ?", zip(keys))
-            for key in keys:
-                of_these = "FROM duplicates WHERE keeper IN (SELECT number FROM records WHERE id = ?)"
-                orphans += [
-                    Stored(*row).as_dict() for row in self.store.rows(f"SELECT keeper, id, category, text {of_these}", key)
-                ]
-                self.store.rows(f"DELETE {of_these}", key)
-                self.store.rows("DELETE FROM records WHERE id = ?", key)
-        return orphans
+                raise UsageError(f"No record has the id {unknown[0]!r}, so nothing was removed. Check the id and its type.")
+            return [orphan.as_dict() for orphan in self.store.erase(list(map(key_of, ids)))]
 
     def rebuild(self) -> None:
         """Encode every stored record anew, with this object's weights. No verdict changes."""
         with self.store.writing(), Workers(self.workers) as pool:
-            self.store.rows("DELETE FROM runs")
-            for start in range(0, (self.store.rows("SELECT max(number) FROM records")[0][0] or 0) + 1, REBUILD_RECORDS):
-                found = self.store.rows(
-                    "SELECT number, category, text FROM records WHERE number BETWEEN ? AND ?", start, start + REBUILD_RECORDS - 1
-                )
+            end = self.store.drop_runs()
+            for start in range(0, end, REBUILD_RECORDS):
+                numbers = range(start, min(start + REBUILD_RECORDS, end))
                 # A removed record leaves a blank row, so that the others keep their numbers.
-                rows = (
-                    REBUILD_RECORDS
-                    if self.store.rows("SELECT 1 FROM records WHERE number >= ? LIMIT 1", start + REBUILD_RECORDS)
-                    else 0
-                )
-                texts = [""] * max(rows, found[-1][0] - start + 1 if found else 0)
-                categories = texts.copy()
-                for number, category, text in found:
-                    texts[number - start], categories[number - start] = decoded(text), json.loads(category)
+                texts, categories = [""] * len(numbers), [""] * len(numbers)
+                for row in self.store.fetch(list(numbers)):
+                    texts[row.number - start], categories[row.number - start] = decoded(row.text), json.loads(row.category)
                 self.store.append(self._keyed(segments_of([strings_to_arrow(texts)]), groups_of(categories), pool)[0])
             self.store.set("weights", self.weights.fingerprint)
 
@@ -172,11 +112,14 @@ class Index:
         """Run a job against the index. Its survivors are committed when the block ends without an error."""
         with self.store.transaction(write=False) if dry_run else self.store.writing():
             self._check(job.settings)
-            corpus, rows, categories = segments_of(job.source.texts), np.arange(len(job.source)), job.categories(job.source)
+            corpus = segments_of(job.source.texts)
+            rows = np.arange(len(job.source))
+            categories = job.categories(job.source)
             with job.workers.stage("index", "records") as flow:
                 found = self._neighbours(corpus, groups := groups_of(categories), job.workers)
-                ids, texts = [_key(name) for name, _ in job.source.identify(rows)], corpus.column("text").to_pylist()
-                new = [Stored(-1, *row) for row in zip(ids, map(_key, categories), texts, strict=True)]
+                ids = [key_of(name) for name, _ in job.source.identify(rows)]
+                texts = corpus.column("text").to_pylist()
+                new = [Stored(-1, *row) for row in zip(ids, map(key_of, categories), texts, strict=True)]
                 # A record that is already stored under its own id is a retry, not its own duplicate.
                 waiting = {row[1:]: row.number for row in found}
                 numbers = np.array([waiting.pop(row[1:], -1) for row in new], np.int64)
@@ -192,34 +135,31 @@ class Index:
 
     def _store(self, outcome: Outcome, new: list[Stored], numbers: Array, groups: Array) -> None:
         """`numbers` has each record's number in the index, or -1. Those of other references come after, and have none."""
-        prints, fresh = outcome.blocked.prints, np.zeros(len(outcome.keeper), bool)
-        fresh[: len(new)] = outcome.kept[: len(new)] & (numbers[: len(new)] < 0) & (prints[: len(new)] != BLANK)
-        groups, numbers = (
-            np.pad(groups, (0, len(fresh) - len(groups))),
-            np.pad(numbers, (0, len(fresh) - len(numbers)), constant_values=-1),
-        )
-        numbers[fresh] = self.store.append(Keyed.of(outcome.blocked.sketches, prints, groups).only(fresh)) + np.arange(
-            fresh.sum()
-        )
-        keepers, insert = numbers[outcome.keeper].tolist(), self.store.database.executemany
-        insert("INSERT INTO records VALUES (?, ?, ?, ?)", ((keepers[at], *new[at][1:]) for at in np.flatnonzero(fresh)))
-        gone = (at for at in np.flatnonzero(~outcome.kept) if keepers[at] >= 0)
-        insert(
-            "INSERT OR REPLACE INTO duplicates VALUES (?, ?, ?, ?, ?)",
-            ((keepers[at], new[at].id, int(prints[at]), *new[at][2:]) for at in gone),
+        prints, total = outcome.blocked.prints, len(outcome.keeper)
+        groups = np.pad(groups, (0, total - len(groups)))
+        numbers = np.pad(numbers, (0, total - len(numbers)), constant_values=-1)
+        fresh = outcome.kept & (numbers < 0) & (prints != BLANK) & (np.arange(total) < len(new))
+        first = self.store.append(Keyed.of(outcome.blocked.sketches, prints, groups).only(fresh))
+        numbers[fresh] = first + np.arange(fresh.sum())
+        keepers = numbers[outcome.keeper].tolist()
+        self.store.insert(
+            records=(new[at]._replace(number=keepers[at]) for at in np.flatnonzero(fresh)),
+            duplicates=(
+                (new[at]._replace(number=keepers[at]), int(prints[at]))
+                for at in np.flatnonzero(~outcome.kept)
+                if keepers[at] >= 0
+            ),
         )
 
     def _neighbours(self, corpus: Segments, groups: Array, workers: Workers) -> list[Stored]:
         if not (runs := self.store.runs()):
             return []
         keyed, sketches, prints = self._keyed(corpus, groups, workers)
-        numbers = json.dumps(neighbours(runs, sketches, keyed, prints, groups).tolist())
-        return list(
-            map(Stored._make, self.store.rows("SELECT * FROM records WHERE number IN (SELECT value FROM json_each(?))", numbers))
-        )
+        return self.store.fetch(neighbours(runs, sketches, keyed, prints, groups).tolist())
 
     def _keyed(self, corpus: Segments, groups: Array, workers: Workers) -> tuple[Keyed, Sketches, Array]:
-        sketches, prints = Sketches.of(cascade.encode_corpus(corpus, self.weights, workers)), fingerprints(corpus.column("text"))
+        sketches = Sketches.of(cascade.encode_corpus(corpus, self.weights, workers))
+        prints = fingerprints(corpus.column("text"))
         return Keyed.of(sketches, prints, groups), sketches, prints
 
     def _check(self, settings: Settings) -> None:
@@ -231,7 +171,3 @@ class Index:
             raise UsageError(
                 f"The index was built with {f'--group-by {group_by}' if group_by else 'no --group-by'}. Use the same."
             )
-
-
-def _key(value: Any) -> str:
-    return json.dumps(value, default=str, sort_keys=True)

@@ -16,7 +16,9 @@ CONTAINMENT_ALLOWANCE = 3.0
 
 def neighbours(runs: list[Run], sketches: Sketches, new: Keyed, prints: Array, groups: Array) -> Array:
     """The numbers of the stored records that are exact copies of a new one, or among its closest."""
-    anchors, found, scores = np.diff(sketches.anchor_offsets), [np.zeros((0, 2), np.int64)], [np.zeros(0)]
+    anchors = np.diff(sketches.anchor_offsets)
+    found = [np.zeros((0, 2), np.int64)]
+    scores = [np.zeros(0)]
     copies = []
     for run in runs:
         stored = run.keyed

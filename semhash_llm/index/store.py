@@ -2,12 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from semhash_llm.errors import UsageError
+from semhash_llm.index.records import Stored
 from semhash_llm.index.runs import Keyed, Run
 
 FORMAT = 1
@@ -17,7 +18,7 @@ SCHEMA = """
     CREATE TABLE runs (name TEXT, first INTEGER PRIMARY KEY, count INTEGER);
     CREATE TABLE records (number INTEGER PRIMARY KEY, id TEXT, category TEXT, text BLOB);
     CREATE INDEX records_by_id ON records (id);
-    CREATE TABLE duplicates (keeper INTEGER, id TEXT, print INTEGER, category TEXT, text BLOB, UNIQUE (id, print, category));
+    CREATE TABLE duplicates (keeper INTEGER, id TEXT, category TEXT, text BLOB, print INTEGER, UNIQUE (id, print, category));
     CREATE INDEX duplicates_by_keeper ON duplicates (keeper)
 """
 
@@ -54,6 +55,39 @@ class Store:
 
     def rows(self, query: str, *arguments: Any) -> list[Any]:
         return self.database.execute(query, arguments).fetchall()
+
+    def count(self) -> int:
+        return int(self.rows("SELECT count(*) FROM records")[0][0])
+
+    def knows(self, key: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM records WHERE id = ?1 UNION SELECT 1 FROM duplicates WHERE id = ?1", key))
+
+    def fetch(self, numbers: list[int]) -> list[Stored]:
+        """Those of the records that have not been erased."""
+        query = "SELECT * FROM records WHERE number IN (SELECT value FROM json_each(?))"
+        return list(map(Stored._make, self.rows(query, json.dumps(numbers))))
+
+    def insert(self, records: Iterable[Stored], duplicates: Iterable[tuple[Stored, int]]) -> None:
+        """A duplicate comes with its fingerprint, by which a retried one is known."""
+        self.database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", records)
+        rows = ((*row, fingerprint) for row, fingerprint in duplicates)
+        self.database.executemany("INSERT OR REPLACE INTO duplicates VALUES (?, ?, ?, ?, ?)", rows)
+
+    def erase(self, keys: list[str]) -> list[Stored]:
+        """Delete the records with these ids. The duplicates that they stood for go too, and are given back."""
+        self.database.executemany("DELETE FROM duplicates WHERE id = ?", zip(keys))
+        orphans = list[Stored]()
+        theirs = "FROM duplicates WHERE keeper IN (SELECT number FROM records WHERE id = ?)"
+        for key in keys:
+            orphans += map(Stored._make, self.rows(f"SELECT keeper, id, category, text {theirs}", key))
+            self.rows(f"DELETE {theirs}", key)
+            self.rows("DELETE FROM records WHERE id = ?", key)
+        return orphans
+
+    def drop_runs(self) -> int:
+        """Gives the number after the last record's."""
+        self.rows("DELETE FROM runs")
+        return int(self.rows("SELECT coalesce(max(number) + 1, 0) FROM records")[0][0])
 
     def setting(self, name: str, default: Any) -> Any:
         found = self.rows("SELECT value FROM settings WHERE name = ?", name)

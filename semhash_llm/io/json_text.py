@@ -11,7 +11,8 @@ from semhash_llm.errors import UsageError
 from semhash_llm.io.locations import local
 from semhash_llm.io.records import Row
 
-BEFORE_KEY, BEFORE_VALUE = re.compile(r'[\ufeff\s]*[{,]\s*(?=")'), re.compile(r"\s*:\s*")
+BEFORE_KEY = re.compile(r'[\ufeff\s]*[{,]\s*(?=")')
+BEFORE_VALUE = re.compile(r"\s*:\s*")
 DECODER = json.JSONDecoder()
 
 
@@ -35,7 +36,7 @@ def parse_object(line: bytes) -> Row:
         wide = line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         raise ValueError("it is UTF-16, not UTF-8" if wide else f"byte {error.start} is not UTF-8") from error
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is not valid JSON ({error})") from error
+        raise ValueError("its lines end in CR, not LF" if b"}\r{" in line else f"it is not valid JSON ({error})") from error
     if not isinstance(record, dict):
         raise ValueError(f"it is a JSON {'array' if isinstance(record, list) else 'value'}, not an object")
     return record

@@ -78,7 +78,8 @@ class Columns:
         return [None] * len(rows) if column is None else list(_takeable(column).take(to_arrow(rows)).to_pylist())
 
     def select(self, selection: Selection) -> Any:
-        table, updates = self.take(selection.rows), selection.updates() if selection.changes else []
+        table = self.take(selection.rows)
+        updates = selection.updates() if selection.changes else []
         for name in sorted({name for update in selection.changes.values() for name in update}):
             outer = name if name in self.names else name.partition(".")[0]
             cells = zip(self.column(table, outer).to_pylist(), updates, strict=True)

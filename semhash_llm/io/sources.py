@@ -87,7 +87,8 @@ class Files(Source):
                 }
 
     def write(self, folder: Path, selection: Selection, workers: Workers) -> None:
-        offsets, firsts = self._numbering.offsets, offsets_of(np.array([len(file.blocks) for file in self.files]))
+        offsets = self._numbering.offsets
+        firsts = offsets_of(np.array([len(file.blocks) for file in self.files]))
 
         def write(number: int) -> None:
             parts = [selection.part(offsets[block], offsets[block + 1]) for block in range(firsts[number], firsts[number + 1])]

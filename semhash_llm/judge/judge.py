@@ -88,10 +88,8 @@ class Judge:
 
     def _cached(self, prompt: str) -> list[float]:
         """The cache holds a hash of each prompt, never its text."""
-        key, path = (
-            hashlib.sha256(json.dumps([self.settings.model, self.settings.url, prompt]).encode()).hexdigest(),
-            Path(self.settings.cache),
-        )
+        key = hashlib.sha256(json.dumps([self.settings.model, self.settings.url, prompt]).encode()).hexdigest()
+        path = Path(self.settings.cache)
         try:
             path.expanduser().parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(path.expanduser(), isolation_level=None, timeout=60)) as cache:

@@ -44,7 +44,8 @@ def describe_tokens(shapes: Array, levels: Array) -> tuple[Array, Array]:
 
 @kernel
 def _describe_chunks(sizes: Array, chunk_offsets: Array) -> tuple[Array, Array]:
-    token_chunk, chunk_size = np.empty(len(sizes), np.int32), np.empty(len(chunk_offsets) - 1, np.float32)
+    token_chunk = np.empty(len(sizes), np.int32)
+    chunk_size = np.empty(len(chunk_offsets) - 1, np.float32)
     for chunk in range(len(chunk_size)):
         total = 0
         for i in range(np.uint64(chunk_offsets[chunk]), np.uint64(chunk_offsets[chunk + 1])):

@@ -59,11 +59,9 @@ class CharacterBranch(nn.Module):
 class TokenBranch(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.words, self.looks, self.fates = (
-            nn.Embedding(WORD_ROWS, 32),
-            nn.Embedding(LOOKS + 2, 32),
-            nn.Embedding(2 * INSIDE, 32),
-        )
+        self.words = nn.Embedding(WORD_ROWS, 32)
+        self.looks = nn.Embedding(LOOKS + 2, 32)
+        self.fates = nn.Embedding(2 * INSIDE, 32)
         for table in (self.words, self.looks, self.fates):
             nn.init.normal_(table.weight, std=0.1)
         self.measures = nn.Linear(TOKEN_MEASURES + 1, 32)
@@ -114,7 +112,8 @@ class MGFN(nn.Module):
         self.gated, self.boundaries, self.dropout = gated, boundaries, dropout
         readers = {"character": CharacterBranch, "token": TokenBranch, "semantic": SemanticBranch}
         self.branches = nn.ModuleDict({name: readers[name](width) for name in branches})
-        self.edit_kinds, self.edit_measures = nn.Embedding(len(EDITS), width), nn.Linear(EDIT_MEASURES, width)
+        self.edit_kinds = nn.Embedding(len(EDITS), width)
+        self.edit_measures = nn.Linear(EDIT_MEASURES, width)
         nn.init.normal_(self.edit_kinds.weight, std=0.2)
         self.pooling = nn.ModuleList(nn.Linear(2 * width, width) for _ in branches)
         self.standardise = Standardise(features)

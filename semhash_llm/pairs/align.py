@@ -121,7 +121,10 @@ def _extend(
         score[c] = -skip * c
     best, row, column = 0, 0, 0
     for r in range(1, rows + 1):
-        token, value, here, above = x[i + (r - 1) * step], -skip * r, u64(r * width), u64((r - 1) * width)
+        token = x[i + (r - 1) * step]
+        value = -skip * r
+        here = u64(r * width)
+        above = u64((r - 1) * width)
         score[here] = value
         for c in range(1, width):
             value = max(value, score[above + u64(c)]) - skip

@@ -119,7 +119,9 @@ def _survey(side: Side, start: int, stop: int, opposite: Array, roles: Array) ->
 
 @inner_kernel
 def _is_repeat(hashes: Array, start: int, stop: int) -> bool:
-    length, echoes_left, echoes_right = stop - start, start >= stop - start, 2 * stop - start <= len(hashes)
+    length = stop - start
+    echoes_left = start >= stop - start
+    echoes_right = 2 * stop - start <= len(hashes)
     for i in range(start, stop):
         echoes_left = echoes_left and hashes[i] == hashes[i - length]
         echoes_right = echoes_right and hashes[i] == hashes[i + length]
@@ -150,7 +152,8 @@ def _splits_figure(side: Side, start: int, stop: int) -> bool:
 @inner_kernel
 def _is_cut_word(own: Side, start: int, stop: int, ours: Array, theirs: Array, before: int, after: int) -> bool:
     """Whether an excerpt starts or ends in the middle of this word. The other text has `before` and `after` tokens around it."""
-    at_start, at_end = start == 0 and before > PHRASE_TOKENS, stop == len(own.hash) and after > PHRASE_TOKENS
+    at_start = start == 0 and before > PHRASE_TOKENS
+    at_end = stop == len(own.hash) and after > PHRASE_TOKENS
     is_cut = stop - start == 1 and len(ours) < len(theirs) and (at_start or at_end)
     for char in range(len(ours)):
         is_cut = is_cut and ours[char] == theirs[char + at_start * (len(theirs) - len(ours))]
@@ -159,16 +162,17 @@ def _is_cut_word(own: Side, start: int, stop: int, ours: Array, theirs: Array, b
 
 @inner_kernel
 def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array, edit: Array) -> None:
-    start, stop, low, high = i64(edit[START]), i64(edit[STOP]), i64(edit[OTHER_START]), i64(edit[OTHER_STOP])
+    start = i64(edit[START])
+    stop = i64(edit[STOP])
+    low = i64(edit[OTHER_START])
+    high = i64(edit[OTHER_STOP])
     ours, theirs = stop - start, high - low
     edit[LIKENESS] = edit[FLUENCY] = edit[OTHER_FLUENCY] = 0
     if max(ours, theirs) > PHRASE_TOKENS:
         edit[EDIT_KIND] = PASSAGE_ADDED if theirs <= WORD_TOKENS else PASSAGE_DROPPED if ours <= WORD_TOKENS else PASSAGE_CHANGED
         return
-    a, b = (
-        own.chars[own.char_offsets[start] : own.char_offsets[stop]],
-        other.chars[other.char_offsets[low] : other.char_offsets[high]],
-    )
+    a = own.chars[own.char_offsets[start] : own.char_offsets[stop]]
+    b = other.chars[other.char_offsets[low] : other.char_offsets[high]]
     longer = max(len(a), len(b))
     distance = _distance(a, b, sounds, table) if longer <= SPELLING_CHARS and ours and theirs else longer
     fluency, other_fluency = _fluency(own, start, stop), _fluency(other, low, high)

@@ -78,7 +78,8 @@ def gather_evidence(texts: Texts, pairs: Array) -> Evidence:
         np.full((*shape, 2, WINDOW_TOKENS), PADDING, np.int32),
         np.zeros((*shape, 2, WINDOW_TOKENS), np.uint8),
     )
-    sums, core = np.zeros((len(pairs), 2, N_SUMS), np.float32), np.zeros((len(pairs), 2, 2), np.int32)
+    sums = np.zeros((len(pairs), 2, N_SUMS), np.float32)
+    core = np.zeros((len(pairs), 2, 2), np.int32)
     signs = np.zeros((len(pairs), 2, 4), bool)
     _measure(texts, pairs, sums, core, signs, windows)
     return Evidence(sums, texts.content_level[pairs], core, signs, windows)
@@ -114,10 +115,8 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates)
             signs[pair, direction, CODE] = is_code(own)
             edit_counts, extremes = m.edit_sums(own, other, edits)
-            traits, anchor_sums = (
-                m.traits(own, other, fates, low, high, texts.roles),
-                m.anchor_sums(own.content, fates, places, counts),
-            )
+            traits = m.traits(own, other, fates, low, high, texts.roles)
+            anchor_sums = m.anchor_sums(own.content, fates, places, counts)
             filled = 0
             for block in (m.masses(own, fates, low, high), m.gaps(own, fates), traits, edit_counts, extremes, anchor_sums):
                 for value in block:

@@ -70,7 +70,8 @@ def isolated_change(evidence: Evidence) -> Array:
 
 def a_word_of_its_own(evidence: Evidence) -> Array:
     """An informative word that the other text lacks, where nothing else is amiss but at most one word the other way round."""
-    added, damage = _count(evidence, "isolated", "added") > 0, _count(evidence, "content", *DAMAGE_EDITS)
+    added = _count(evidence, "isolated", "added") > 0
+    damage = _count(evidence, "content", *DAMAGE_EDITS)
     quiet = (np.round(damage) <= 2) & (damage - _count(evidence, "content", "added", "dropped") < 0.5)
     return added & (evidence.total("added_information") >= TELLING_WORD) & quiet & _is_spaced(evidence)
 

@@ -73,7 +73,9 @@ def gaps(own: Side, fates: Array) -> Array:
         fate, mass = fates[i], size[i] * content[i]
         if fate <= MENDED:
             credit = size[i] * (1.0 if fate == SINGLE else 2.0)
-            plain, weighted, sure = max(plain - credit, 0), max(weighted - credit, 0), max(sure - credit, 0)
+            plain = max(plain - credit, 0)
+            weighted = max(weighted - credit, 0)
+            sure = max(sure - credit, 0)
             rare, new = max(rare - credit, 0), max(new - credit, 0)
         else:
             plain, weighted, sure = plain + size[i], weighted + mass, sure + mass * content[i] ** 3
@@ -96,11 +98,9 @@ def traits(own: Side, other: Side, fates: Array, low: int, high: int, roles: Arr
     ideographs = figures = symbols = unknown = capitals = lines = stops = quoted = brackets = 0
     for i in range(len(fates)):
         shape, kind = shapes[i], shapes[i] & t.KIND
-        ideographs, figures, symbols = (
-            ideographs + (kind == t.IDEOGRAPH),
-            figures + (kind == t.NUMBER),
-            symbols + (kind == t.SYMBOL),
-        )
+        ideographs = ideographs + (kind == t.IDEOGRAPH)
+        figures = figures + (kind == t.NUMBER)
+        symbols = symbols + (kind == t.SYMBOL)
         unknown, capitals = unknown + (level[i] == 0), capitals + (shape & t.CAPITAL > 0)
         lines, stops = lines + (shape & t.AFTER_NEWLINE > 0), stops + (shape & t.AFTER_STOP > 0)
         if partner[i] >= 0:
@@ -141,7 +141,10 @@ def edit_sums(own: Side, other: Side, edits: Array) -> tuple[Array, Array]:
     n, shape, level = len(own.hash), own.shape, own.level
     for at in range(len(edits)):
         edit = edits[at]
-        start, stop, kind, content = edit[e.START], edit[e.STOP], edit[e.EDIT_KIND], edit_content(own, other, edit)
+        start = edit[e.START]
+        stop = edit[e.STOP]
+        kind = edit[e.EDIT_KIND]
+        content = edit_content(own, other, edit)
         ours, theirs = stop - start, edit[e.OTHER_STOP] - edit[e.OTHER_START]
         left = start - edits[at - 1, e.STOP] if at else n
         right = edits[at + 1, e.START] - stop if at + 1 < len(edits) else n

@@ -57,7 +57,8 @@ def side_of(texts: Texts, text: int, partner: Array) -> Side:
 def spread_content(tokens: Tokens, chunk_content: Array) -> tuple[Array, Array]:
     """Every field has content somewhere: a table, or a one-word answer, that is all there is counts in full."""
     chunks, size, chars, char_offsets = tokens.chunk_offsets, tokens.size, tokens.chars, tokens.char_offsets
-    content, levels = np.empty(len(size), np.float32), np.zeros(len(tokens.offsets) - 1, np.float32)
+    content = np.empty(len(size), np.float32)
+    levels = np.zeros(len(tokens.offsets) - 1, np.float32)
     for text in range(len(levels)):
         first, stop = tokens.text_chunks[text], tokens.text_chunks[text + 1]
         while first < stop:

@@ -16,7 +16,9 @@ def distance_of(cosine: Array | float) -> Array:
 
 def k_center(vectors: Array, count: int) -> tuple[list[int], float]:
     """Start from the most typical row, and always add the one furthest from all chosen. Also gives the covering radius."""
-    chosen, nearest, row = [], np.full(len(vectors), -1, np.float32), int((vectors @ vectors.mean(0)).argmax())
+    chosen = []
+    nearest = np.full(len(vectors), -1, np.float32)
+    row = int((vectors @ vectors.mean(0)).argmax())
     for _ in range(count):
         chosen.append(row)
         np.maximum(nearest, vectors @ vectors[row], out=nearest)

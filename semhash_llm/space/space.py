@@ -39,7 +39,9 @@ class Space:
         **reading: Any,
     ) -> None:
         self.source = records if isinstance(records, Source) else InMemory(records, Reading.of(**reading).fields)
-        self.corpus, self.weights, self.workers = segments_of(self.source.texts), weights, workers
+        self.corpus = segments_of(self.source.texts)
+        self.weights = weights
+        self.workers = workers
         self.is_own = embeddings is not None or embedding_field is not None
         given = self.source.values(embedding_field) if embedding_field else embeddings
         vectors = _matrix(given) if self.is_own else self._embed(self.corpus)

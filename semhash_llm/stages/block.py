@@ -43,7 +43,8 @@ def propose(sketches: Sketches, order: Array, protected: Array, groups: Array, c
     places = max(1, cascade.candidates // max(len(sources), 1))
     found, crowded = [np.zeros(0, np.int64)], np.zeros(len(order), bool)
     for jobs in sources:
-        best, scores = np.full((len(order), places), -1, np.int32), np.full((len(order), places), -1, np.float32)
+        best = np.full((len(order), places), -1, np.int32)
+        scores = np.full((len(order), places), -1, np.float32)
         for start in range(0, len(jobs), 4 * workers.count):  # A few at a time, to bound the memory.
             wave = jobs[start : start + 4 * workers.count]
             for proposals in workers.map(lambda job: job(), wave):  # The anchors' one job runs in this thread, and maps its own.
@@ -100,7 +101,9 @@ def _anchor_proposals(sketches: Sketches, order: Array, groups: Array, workers: 
 def _meet(packed: Array) -> tuple[Array, Array, Array]:
     """The pairs that meet in sorted buckets; and for each, where its lower-ranked key stands and the size of its bucket."""
     room = len(packed) * (LEADERS + NEIGHBOURS)
-    pairs, members, sizes = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room, np.int32)
+    pairs = np.empty(room, np.int64)
+    members = np.empty(room, np.int32)
+    sizes = np.empty(room, np.int32)
     count, start = 0, 0
     for stop in range(1, len(packed) + 1):
         if stop < len(packed) and packed[stop] >> 32 == packed[start] >> 32:

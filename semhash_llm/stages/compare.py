@@ -94,13 +94,17 @@ def _meaning(
 ) -> tuple[Array, Array]:
     """Cosines per window; and per token, its likeness to the nearest token of the opposite run."""
     shapes, idf = map(torch.from_numpy, describe_tokens(shape.ravel(), level.ravel()))
-    words, offsets = torch.from_numpy(word), torch.arange(0, word.size + 1, WINDOW_TOKENS, dtype=torch.int32)
+    words = torch.from_numpy(word)
+    offsets = torch.arange(0, word.size + 1, WINDOW_TOKENS, dtype=torch.int32)
 
     def pooled(chosen: Array) -> torch.Tensor:
         vectors = student(words.flatten(), shapes, idf * torch.from_numpy(chosen).flatten(), offsets)
         return vectors.view(*word.shape[:3], -1) * torch.from_numpy(chosen.any(3, keepdims=True))
 
-    run, window, around, texts = pooled(inside), pooled(present), pooled(present & ~inside), torch.from_numpy(whole)[:, None]
+    run = pooled(inside)
+    window = pooled(present)
+    around = pooled(present & ~inside)
+    texts = torch.from_numpy(whole)[:, None]
     both = [(run[:, :, 0], run[:, :, 1]), (window[:, :, 0], window[:, :, 1]), (run[:, :, 0], around[:, :, 0])]
     both += [(run[:, :, 0], texts[:, :, 1]), (run[:, :, 1], texts[:, :, 0]), (run[:, :, 0], texts[:, :, 0])]
     rows = F.normalize(F.embedding(student.rows_of(words), student.table), dim=4) * torch.from_numpy(inside)[..., None]
@@ -112,7 +116,10 @@ def _meaning(
 @kernel
 def _window_chars(tokens: Tokens, token: Array, fate: Array) -> Array:
     """The characters of each window, from shortly before its edit."""
-    out, chars, bounds, shape = np.zeros((len(token), WINDOW_CHARS), np.int16), tokens.chars, tokens.char_offsets, tokens.shape
+    out = np.zeros((len(token), WINDOW_CHARS), np.int16)
+    chars = tokens.chars
+    bounds = tokens.char_offsets
+    shape = tokens.shape
     for window in range(len(token)):
         spelt, first_inside = [0][:0], -1
         for place in range(WINDOW_TOKENS):

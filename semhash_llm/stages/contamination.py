@@ -63,7 +63,8 @@ def find_items(texts: pa.Array, items: TestSet, weights: Weights) -> Hits:
     tokens = tokenise(pa.concat_arrays([items.texts.take(to_arrow(wanted)), texts.take(to_arrow(records))]), weights.lexicon)
     content, anchors = np.ones(len(tokens.hash), np.float32), find_anchors(tokens)
     content[: tokens.offsets[len(wanted)]] = np.from_dlpack(items.own.take(to_arrow(wanted)).flatten())
-    levels, counts = np.ones(len(tokens.offsets) - 1, np.float32), np.ones(len(anchors.key), np.int32)
+    levels = np.ones(len(tokens.offsets) - 1, np.float32)
+    counts = np.ones(len(anchors.key), np.int32)
     pairs = np.stack([item_place, len(wanted) + record_place], 1)
     evidence = gather_evidence(Texts(tokens, content, levels, anchors, counts, weights.roles, weights.lexicon.sounds), pairs)
     coverage, spread = evidence.coverage[:, 0], evidence.total("order_breaks")[:, 0] * 40
@@ -87,8 +88,12 @@ def _phrases(tokens: Tokens) -> Array:
 
 @kernel
 def _candidates(tokens: Tokens, probes: Array, probe_item: Array, directory: Array, needed: Array) -> Array:
-    phrases, shift, found = _phrases(tokens), 63 - int(np.log2(len(directory) - 1) + 0.5), [0][:0]
-    votes, voted_in, seen_in = np.zeros(len(needed), np.int64), np.full(len(needed), -1), np.full(len(probes), -1)
+    phrases = _phrases(tokens)
+    shift = 63 - int(np.log2(len(directory) - 1) + 0.5)
+    found = [0][:0]
+    votes = np.zeros(len(needed), np.int64)
+    voted_in = np.full(len(needed), -1)
+    seen_in = np.full(len(probes), -1)
     for text in range(len(tokens.offsets) - 1):
         for phrase in phrases[tokens.offsets[text] : tokens.offsets[text + 1]]:
             if phrase == NO_PHRASE:

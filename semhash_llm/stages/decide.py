@@ -51,12 +51,11 @@ class Decider:
             results = self.workers.map(partial(self._decide_batch, both_ways=both_ways), self.batches(pairs[order]))
         verdicts = Verdicts.joined([part for part, _ in results]).rows(np.argsort(order))
         verified = verdicts.gate.any((1, 2))
-        triage.entered, triage.passed = triage.entered + len(pairs), triage.passed + int(verified.sum())
+        triage.entered = triage.entered + len(pairs)
+        triage.passed = triage.passed + int(verified.sum())
         with self.workers.stage("mgfn", "pairs") as mgfn:
-            mgfn.entered, mgfn.passed = (
-                mgfn.entered + int(verified.sum()),
-                mgfn.passed + int(verdicts.removable[verified].any(1).sum()),
-            )
+            mgfn.entered = mgfn.entered + int(verified.sum())
+            mgfn.passed = mgfn.passed + int(verdicts.removable[verified].any(1).sum())
         # The two run in the same workers, so MGFN's seconds are its share of their time.
         share = sum(seconds for _, seconds in results) / self.workers.count
         mgfn.seconds, triage.seconds = mgfn.seconds + share, triage.seconds - share
@@ -115,4 +114,5 @@ class Decider:
                     verdicts.removable[pair], verdicts.guard[pair] = False, GUARDS.index("judge failed")
                 else:
                     verdicts.probability[at], verdicts.stage[at], verdicts.removable[at] = fused, JUDGE, fused >= threshold
-            flow.entered, flow.passed = flow.entered + len(chosen), flow.passed + int(verdicts.removable[chosen].any(1).sum())
+            flow.entered = flow.entered + len(chosen)
+            flow.passed = flow.passed + int(verdicts.removable[chosen].any(1).sum())

@@ -37,7 +37,8 @@ def originals(corpus: Segments, prints: Array, sizes: Array, preference: Array, 
 @kernel
 def bloom_hits(prints: Array) -> Array:
     """Whether each fingerprint may have come before. All of a record's bits lie in one word, so it costs one cache miss."""
-    words, hits = np.zeros(len(prints) * BITS_PER_RECORD // 64 + 1, np.uint64), np.empty(len(prints), np.bool_)
+    words = np.zeros(len(prints) * BITS_PER_RECORD // 64 + 1, np.uint64)
+    hits = np.empty(len(prints), np.bool_)
     for i in range(len(prints)):
         value, mask = u64(prints[i]), u64(0)
         for probe in range(PROBES):
@@ -71,10 +72,8 @@ def _fingerprints(data: Array, bounds: Array) -> Array:
 def _equal(data: Array, bounds: Array, pairs: Array) -> Array:
     same = np.empty(len(pairs), np.bool_)
     for pair in range(len(pairs)):
-        a, b = (
-            data[bounds[pairs[pair, 0]] : bounds[pairs[pair, 0] + 1]],
-            data[bounds[pairs[pair, 1]] : bounds[pairs[pair, 1] + 1]],
-        )
+        a = data[bounds[pairs[pair, 0]] : bounds[pairs[pair, 0] + 1]]
+        b = data[bounds[pairs[pair, 1]] : bounds[pairs[pair, 1] + 1]]
         differences = int(len(a) != len(b))
         for i in range(min(len(a), len(b))):
             differences += a[i] != b[i]

@@ -78,7 +78,9 @@ def find_fragments(
 @kernel
 def _stretches(tokens: Tokens, ids: Array, places: Array, keys: Array) -> Stretches:
     room = min(len(tokens.hash), len(places) * (2 * REACH + 1)) + len(places) + 2
-    source, record, anchor = np.full(room, BREAK), np.zeros(room, np.int32), np.full(room, BREAK)
+    source = np.full(room, BREAK)
+    record = np.zeros(room, np.int32)
+    anchor = np.full(room, BREAK)
     offsets, count, text, copied = tokens.offsets, 1, 0, 0
     for at in range(len(places)):
         while places[at] >= offsets[text + 1]:

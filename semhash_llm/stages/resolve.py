@@ -32,7 +32,9 @@ def resolve(
 ) -> Resolution:
     """Records try their closest candidates first, and twice as many in each round. After a round, a pair is replaced by the
     records that now stand for its ends: this skips pairs that no longer matter, and meets the keeper of a removed match."""
-    verdicts, keeper, reason = Verdicts.joined([]), np.arange(len(rank)), np.full(len(rank), KEPT)
+    verdicts = Verdicts.joined([])
+    keeper = np.arange(len(rank))
+    reason = np.full(len(rank), KEPT)
     pairs, closeness = _with_shortcuts(pairs, closeness, screen, len(rank))
     waiting, tried = _oriented(pairs, rank), np.zeros(0, np.int64)
     for done in range(rounds):

@@ -32,7 +32,8 @@ class Verdicts(NamedTuple):
         def zeros(dtype: type, *more: int) -> Array:
             return np.zeros((len(pairs), 2, *more), dtype)
 
-        reals, codes = (zeros(np.float32) for _ in range(3)), (zeros(np.uint8) for _ in range(3))
+        reals = (zeros(np.float32) for _ in range(3))
+        codes = (zeros(np.uint8) for _ in range(3))
         return cls._make(
             [
                 pairs,

@@ -24,7 +24,9 @@ class Anchors(NamedTuple):
 def find_anchors(tokens: Tokens) -> Anchors:
     offsets, hashes, shape = tokens.offsets, tokens.hash, tokens.shape
     phrases = np.empty(len(hashes), np.int64)
-    bounds, positions, count = np.zeros(len(offsets), np.int64), np.empty(len(hashes), np.int32), 0
+    bounds = np.zeros(len(offsets), np.int64)
+    positions = np.empty(len(hashes), np.int32)
+    count = 0
     for text in range(len(offsets) - 1):
         first = offsets[text] + PHRASE_WORDS - 1
         # Each token is shifted out of the rolling state after as many steps as its phrase is long.

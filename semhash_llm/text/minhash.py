@@ -43,7 +43,8 @@ def sketch(items: Array, weights: Array, out: Array) -> None:
 def sketch_texts(tokens: Tokens, weights: Array) -> tuple[Array, Array]:
     """Each text's sketch, and the entropy in bits of its token weights."""
     offsets, shape, chars, char_offsets = tokens.offsets, tokens.shape, tokens.chars, tokens.char_offsets
-    sketches, entropy = np.empty((len(offsets) - 1, SLOTS), np.uint16), np.zeros(len(offsets) - 1, np.float32)
+    sketches = np.empty((len(offsets) - 1, SLOTS), np.uint16)
+    entropy = np.zeros(len(offsets) - 1, np.float32)
     for text in range(len(offsets) - 1):
         low, high = offsets[text], offsets[text + 1]
         own = weights[low:high]

@@ -85,7 +85,8 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
             elif point < 0xE0:
                 point, at = (point & 31) << 6 | data[at + 1] & 63, at + 2
             elif point < 0xF0:
-                point, at = (point & 15) << 12 | (data[u64(at + 1)] & 63) << 6 | data[u64(at + 2)] & 63, at + 3
+                point = (point & 15) << 12 | (data[u64(at + 1)] & 63) << 6 | data[u64(at + 2)] & 63
+                at = at + 3
             else:
                 point, at = (point & 7) << 18 | (data[at + 1] & 63) << 12 | (data[at + 2] & 63) << 6 | data[at + 3] & 63, at + 4
             if point < fold.TABLE_POINTS:
@@ -152,7 +153,8 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
 @kernel
 def _group(offsets: Array, hashes: Array, shapes: Array, char_offsets: Array) -> tuple[Array, Array, Array, Array]:
     units, sizes = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.uint8)
-    chunk_offsets, text_chunks = np.empty(len(hashes) + 1, np.int32), np.zeros(len(offsets), np.int64)
+    chunk_offsets = np.empty(len(hashes) + 1, np.int32)
+    text_chunks = np.zeros(len(offsets), np.int64)
     n_chunks = 0
     for text in range(len(offsets) - 1):
         filled, after_ideograph = 0, False

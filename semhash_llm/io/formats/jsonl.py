@@ -23,7 +23,8 @@ from semhash_llm.io.records import Row, Selection
 from semhash_llm.segments import BATCH_BYTES
 from semhash_llm.workers import Workers
 
-ARRAY_START, BETWEEN_ITEMS = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[{\]]"), re.compile(r"\s*([,\]])\s*")
+ARRAY_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[{\]]")
+BETWEEN_ITEMS = re.compile(r"\s*([,\]])\s*")
 
 
 @dataclass
@@ -54,8 +55,8 @@ class JsonFile(InputFile):
         super().__init__(location)
         chunks = _chunks(location)
         first = next(chunks, b"")
-        # The name does not tell: JSON Lines is often saved as .json.
-        self.is_array = bool(ARRAY_START.match(first)) and location.suffix == ".json"
+        # The name does not tell: JSON Lines is often saved as .json, and an array as .jsonl.
+        self.is_array = bool(ARRAY_START.match(first))
         if self.is_array:
             self.blocks = [_parse_each(self._items(b"".join([first, *chunks])), reading.fields)]
         else:
@@ -104,7 +105,7 @@ class JsonFile(InputFile):
         if self.rejected and not readable:
             raise UsageError(
                 f"No record of {self.location.shown} can be read: at line {self.rejected[0].line}, {self.rejected[0].cause}. "
-                "Save it as UTF-8, with one object on each line or as one array in a .json file."
+                "Save it as UTF-8, with one object on each line or as one array."
             )
         for name in fields.text:
             if readable and not any(name in block.filled for block in readable):
