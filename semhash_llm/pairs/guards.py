@@ -79,8 +79,9 @@ def a_word_of_its_own(evidence: Evidence) -> Array:
 def code_or_data_differs(evidence: Evidence) -> Array:
     """Outside prose there are no typos and no rewording, and what looks like boilerplate is the content."""
     data = evidence.total("figures") >= np.maximum(DATA_FIGURES * evidence.total("tokens"), TECHNICAL_TOKENS)
-    own_edits = _count(evidence, "count", *(edit for edit in EDITS if edit not in ("respaced", "dropped", "passage_dropped")))
-    return (evidence.signs[..., CODE] | (data & _is_spaced(evidence))) & (own_edits + evidence.total("order_breaks") > 0)
+    edits = _count(evidence, "count", *(edit for edit in EDITS if edit not in ("respaced", "passage_dropped")))
+    lost = evidence.by_fate[:, :, COMMON:, MASSES.index("size")].sum(2)
+    return (evidence.signs[..., CODE] | (data & _is_spaced(evidence))) & (edits + lost + evidence.total("order_breaks") > 0)
 
 
 def brackets_differ(evidence: Evidence) -> Array:
