@@ -113,7 +113,7 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             signs[pair, direction, LOST_FIELD] = has_lost_field(own, fates)
             signs[pair, direction, OTHER_LANGUAGE] = is_other_language(own, fates)
             signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates)
-            signs[pair, direction, CODE] = is_code(own)
+            signs[pair, direction, CODE] = is_code(own, low, high)
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits = m.traits(own, other, fates, low, high, texts.roles)
             anchor_sums = m.anchor_sums(own.content, fates, places, counts)

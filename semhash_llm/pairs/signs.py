@@ -7,12 +7,12 @@ from semhash_llm.pairs.fates import MENDED, NEW, SINGLE
 from semhash_llm.pairs.measures import ISOLATED_CONTENT
 from semhash_llm.pairs.side import Side
 from semhash_llm.text.fold import FIELD_MARK
-from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, CAPITAL, KIND, SYMBOL, WORD
+from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, CAPITAL, KIND, SHOUTED, SYMBOL, WORD
 
 LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, CODE = range(4)
 TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
-TITLE_TOKENS = 8
+TITLE_TOKENS, IDENTIFIER_SIZE = 8, 16
 OPERATORS, CODE_SHARE, TECHNICAL_TOKENS = tuple(map(ord, "=<>*/#\\+^~@")), 0.05, 6
 
 
@@ -54,11 +54,15 @@ def has_other_subject(own: Side, fates: Array) -> bool:
 
 
 @inner_kernel
-def is_code(own: Side) -> bool:
-    """By its operators, and by words joined as in `a_b`, `a.b` or `a(b)`. Menus and prices have other symbols."""
-    operators, joined = 0, 0
-    for i in range(1, len(own.shape)):
-        if own.shape[i] & KIND == SYMBOL:
-            operators += own.chars[own.char_offsets[i]] in OPERATORS
-        joined += own.shape[i] & (KIND | AFTER_SPACE | AFTER_NEWLINE) == WORD and own.shape[i - 1] & KIND == WORD
-    return operators + joined / 2 >= max(CODE_SHARE * len(own.shape), TECHNICAL_TOKENS)
+def is_code(own: Side, low: int, high: int) -> bool:
+    """By its operators, its LongCamelCaseNames, and words joined as in `a_b` or `a(b)`.
+
+    Menus and prices have other symbols. Menus also run words together, so such names count only in the matching core.
+    """
+    marks = 0.0
+    for i in range(len(own.shape)):
+        shape = own.shape[i]
+        marks += shape & KIND == SYMBOL and own.chars[own.char_offsets[i]] in OPERATORS
+        marks += 4 * (low <= i < high and shape & SHOUTED > 0 and own.level[i] == 0 and own.size[i] > IDENTIFIER_SIZE)
+        marks += 0.5 * (shape & (KIND | AFTER_SPACE | AFTER_NEWLINE) == WORD and own.shape[i - 1] & KIND == WORD)
+    return marks >= max(CODE_SHARE * len(own.shape), min(TECHNICAL_TOKENS, 0.3 * len(own.shape)))
