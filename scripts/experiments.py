@@ -1,6 +1,5 @@
 """The commands behind docs/results.md."""
 
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +19,7 @@ EXPERIMENTS = {
     "concatenation,without_cbl,attention_only",
     "sph": f"{SUITE} +ablation=sph_full,kl_only,l2_only,without_similarity,without_orthogonality,"
     f"without_balance,bits_64,bits_256 {SEEDS}",
+    "full_size": "train/sph.py -m +experiment=release model.loss_weights={kl:0},{similarity:0}",
     "domains": "train/sph.py -m +experiment=quick_sph passages.counts.train=40000 passages.domains.test=docs-wikipedia "
     f"passages.domains.train=docs-wikipedia,docs-news-en,docs-news-zh {SEEDS}",
     "retrieval": "eval/retrieval.py",
@@ -28,7 +28,7 @@ EXPERIMENTS = {
 
 
 def command_of(name: str, corpora: str) -> list[str]:
-    return [part.replace("CORPORA", corpora) for part in shlex.split(f"{EXPERIMENTS[name]} data.source=CORPORA")]
+    return [part.replace("CORPORA", corpora) for part in f"{EXPERIMENTS[name]} data.source=CORPORA".split()]
 
 
 def run_experiment(name: str, corpora: str, runs: Path) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -135,6 +136,7 @@ def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[],
         "llm": lambda: baselines(load("llm"), only("llm_reference")),
         "mgfn": lambda: summary(load("mgfn"), VERIFIER | QUALITY),
         "sph": lambda: summary(load("sph"), STUDENT | {"score": "score .1f", "B-rewrite": "kinds.B-rewrite .2f"}),
+        "full_size": lambda: summary(load("full_size"), STUDENT),
         "domains": lambda: summary(load("domains"), STUDENT),
         "retrieval:synthetic": lambda: retrieval(only("retrieval"), "synthetic"),
         "retrieval:real": lambda: retrieval(only("retrieval"), "real"),
@@ -170,7 +172,7 @@ def main() -> None:
 
     def filled(marker: re.Match[str]) -> str:
         name = marker[1].split(":")[0]
-        command = f"```\npython {' '.join(command_of(name, 'corpora'))}\n```\n\n" if name else ""
+        command = f"```\npython {shlex.join(command_of(name, 'corpora'))}\n```\n\n" if name else ""
         return f"<!-- {marker[1]} -->\n{command}{makers[marker[1]]()}\n<!-- end -->"
 
     page.write_text(re.sub(r"<!-- (\S+) -->\n.*?<!-- end -->", filled, page.read_text("utf-8"), flags=re.S), "utf-8")

@@ -1,7 +1,9 @@
 """The `semhash-llm` command. The engine is imported only once the arguments are known to be right."""
 
+import ctypes
 import gc
 import os
+import platform
 import sys
 from typing import NoReturn
 
@@ -25,6 +27,7 @@ def main(arguments: list[str] | None = None) -> int:
 def run_and_exit() -> NoReturn:
     """The console script. Collecting garbage while torch is imported, and tearing it down at exit, would cost about a second."""
     gc.set_threshold(200_000, 50, 1000)
+    _reuse_freed_memory()
     try:
         status = main()
         sys.stdout.flush()
@@ -32,3 +35,11 @@ def run_and_exit() -> NoReturn:
         status = 141
     sys.stderr.flush()
     os._exit(status)
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands each batch's arrays back to the system, and faulting them in again takes a sixth of a run."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # From malloc.h.
+        for option, value in ((trim_threshold, 1 << 28), (mmap_threshold, 1 << 25), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
