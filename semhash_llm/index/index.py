@@ -154,13 +154,13 @@ class Index:
     def _neighbours(self, corpus: Segments, groups: Array, workers: Workers) -> list[Stored]:
         if not (runs := self.store.runs()):
             return []
-        keyed, sketches, prints = self._keyed(corpus, groups, workers)
-        return self.store.fetch(neighbours(runs, sketches, keyed, prints, groups).tolist())
+        keyed, prints = self._keyed(corpus, groups, workers)
+        return self.store.fetch(neighbours(runs, keyed, prints, groups).tolist())
 
-    def _keyed(self, corpus: Segments, groups: Array, workers: Workers) -> tuple[Keyed, Sketches, Array]:
+    def _keyed(self, corpus: Segments, groups: Array, workers: Workers) -> tuple[Keyed, Array]:
         sketches = Sketches.of(cascade.encode_corpus(corpus, self.weights, workers))
         prints = fingerprints(corpus.column("text"))
-        return Keyed.of(sketches, prints, groups), sketches, prints
+        return Keyed.of(sketches, prints, groups), prints
 
     def _check(self, settings: Settings) -> None:
         if self.store.setting("weights", self.weights.fingerprint) != self.weights.fingerprint:

@@ -7,16 +7,14 @@ from semhash_llm.index.runs import Keyed, Run, bucket_bounds, meetings
 from semhash_llm.settings import BLOCKERS, Cascade
 from semhash_llm.stages.bands import packed_keys
 from semhash_llm.stages.block import distinct, unpack
-from semhash_llm.stages.encode import Sketches
 from semhash_llm.stages.screen import passes, sketch_agreements
 
 # Shared anchors are only counted here, not weighed by content, so the bar is lower than the screen's own.
-CONTAINMENT_ALLOWANCE = 3.0
+CONTAINMENT_ALLOWANCE = 1.5
 
 
-def neighbours(runs: list[Run], sketches: Sketches, new: Keyed, prints: Array, groups: Array) -> Array:
+def neighbours(runs: list[Run], new: Keyed, prints: Array, groups: Array) -> Array:
     """The numbers of the stored records that are exact copies of a new one, or among its closest."""
-    anchors = np.diff(sketches.anchor_offsets)
     found = [np.zeros((0, 2), np.int64)]
     scores = [np.zeros(0)]
     copies = []
@@ -26,16 +24,14 @@ def neighbours(runs: list[Run], sketches: Sketches, new: Keyed, prints: Array, g
         by_passage, bucket_sizes = meetings(stored.passages, new.passages)
         packed = distinct(np.concatenate([by_passage, meetings(stored.bands, new.bands)[0]]))
         pairs, place = unpack(packed), np.searchsorted(packed, by_passage)
-        shared, rare = (
-            np.bincount(place, weights, len(packed)) / (anchors[pairs[:, 0]] + 1) for weights in (None, 1 / bucket_sizes)
-        )
+        lengths = np.stack([new.anchor_count[pairs[:, 0]], stored.anchor_count[pairs[:, 1]]]) + 1
+        shared, rare = (np.bincount(place, weights, len(packed)) for weights in (None, 1 / bucket_sizes))
+        # Keys have 32 bits, so among millions a single shared one is often chance.
+        containment = CONTAINMENT_ALLOWANCE * shared * (shared > 1) / lengths.min(0)
         jaccard, code = sketch_agreements(new.minhash, new.code, stored.minhash, stored.code, pairs).T
-        # A new record that holds a whole stored one shares few of its own anchors, but more than chance would give.
-        close = passes(jaccard, code, CONTAINMENT_ALLOWANCE * shared, anchors[pairs[:, 0]], BLOCKERS) | (
-            np.bincount(place, 1 / bucket_sizes, len(packed)) >= 2
-        )
+        close = passes(jaccard, code, containment, lengths.max(0), BLOCKERS)
         found.append(pairs[close] + [0, run.first])
-        scores.append((jaccard + rare)[close])
+        scores.append((jaccard + rare / lengths.min(0))[close])
     pairs, score = np.concatenate(found), np.concatenate(scores)
     pairs = pairs[np.lexsort([-score, pairs[:, 0]])]
     best = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0]) < Cascade.candidates

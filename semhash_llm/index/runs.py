@@ -27,6 +27,7 @@ class Keyed(NamedTuple):
     passages: Array  # Anchors, and fingerprints of whole texts.
     minhash: Array
     code: Array
+    anchor_count: Array
 
     @classmethod
     def of(cls, sketches: Sketches, prints: Array, groups: Array) -> "Keyed":
@@ -34,13 +35,14 @@ class Keyed(NamedTuple):
         banded = np.concatenate([band.keys(sketches.minhash, sketches.code, sketches.entropy, groups) for band in bands])
         rows = np.concatenate([owners_of(sketches.anchor_offsets), np.arange(len(prints))])
         passages = packed_keys(np.concatenate([sketches.anchors >> CONTENT_BITS, prints]), groups[rows], rows)
-        return cls(np.sort(banded[sketches.fullness[banded & ROW_MASK] > 0]), np.sort(passages), sketches.minhash, sketches.code)
+        banded = banded[sketches.fullness[banded & ROW_MASK] > 0]
+        return cls(np.sort(banded), np.sort(passages), sketches.minhash, sketches.code, np.diff(sketches.anchor_offsets))
 
     def only(self, chosen: Array) -> "Keyed":
         """The chosen rows, numbered anew."""
         shift = np.cumsum(~chosen)
         keys = (own - shift[own & ROW_MASK] for own in (keys[chosen[keys & ROW_MASK]] for keys in self[:2]))
-        return Keyed(*keys, self.minhash[chosen], self.code[chosen])  # type: ignore[call-arg]
+        return Keyed._make([*keys, *(column[chosen] for column in self[2:])])
 
     def followed_by(self, later: "Keyed") -> "Keyed":
         keys = (
