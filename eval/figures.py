@@ -29,8 +29,8 @@ def load_runs(*folders: Path) -> dict[str, Row]:
 
 def cost(axes: Axes, runs: dict[str, Row]) -> None:
     for name, run in runs.items():
-        axes.scatter(max(100 * run["mgfn_share"], 0.01), run["score"], label=name)
-    axes.set(title="Score against verification cost", xlabel="% of candidate pairs sent to MGFN", ylabel="score", xscale="log")
+        axes.scatter(100 * run["mgfn_share"], run["score"], label=name)
+    axes.set(title="Score against verification cost", xlabel="% of candidate pairs sent to MGFN", ylabel="score")
     axes.legend(fontsize="small")
 
 

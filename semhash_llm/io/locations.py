@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -26,11 +27,11 @@ class Location:
     filesystem: Any = None  # An fsspec file system, for a URL.
     in_folder: bool = False
 
-    @property
+    @cached_property
     def compression(self) -> str | None:
         return COMPRESSIONS.get(self.name.suffix.lower())
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return PurePosixPath(self.name.stem if self.compression else self.name.name).suffix.lower()
 
