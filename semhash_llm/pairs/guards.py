@@ -12,7 +12,7 @@ from semhash_llm.pairs.signs import CODE, LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJ
 # Damage is diffuse from this many edits on, and one in this many tokens.
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
 PHRASE_SIZE, MIN_SHARED, TELLING_WORD = 160, 0.15, 4
-DATA_FIGURES, SUBJECT_MENTIONS = 0.2, 5
+DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT = 0.2, 5, 70
 
 
 def _count(evidence: Evidence, how: str, *edits: str) -> Array:
@@ -65,7 +65,10 @@ def isolated_change(evidence: Evidence) -> Array:
     noise = np.round(_count(evidence, "content", *DAMAGE_EDITS) - phrases) + np.maximum(words + phrases - 4, 0) / 2
     spread = evidence.total("tokens") // DIFFUSE_TOKENS
     lone_fact = (facts > 0) & (noise < np.maximum(np.maximum(DIFFUSE_EDITS, spread), facts))
-    return lone_fact | ((words + phrases > 0) & (noise < np.maximum(1, spread // 2)))
+    # A changed phrase often aligns as one changed word beside one added or dropped, which is no sign of damage.
+    unlike = (evidence.total("unlikeness") >= UNLIKE_PERCENT) & _is_spaced(evidence)
+    leftover = np.minimum(np.round(_count(evidence, "content", "added", "dropped")), 1) * unlike
+    return lone_fact | ((words + phrases > 0) & (noise - leftover < np.maximum(1, spread // 2)))
 
 
 def a_word_of_its_own(evidence: Evidence) -> Array:
