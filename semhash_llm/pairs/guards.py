@@ -12,7 +12,7 @@ from semhash_llm.pairs.signs import CODE, LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJ
 # Damage is diffuse from this many edits on, and one in this many tokens.
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
 PHRASE_SIZE, MIN_SHARED, TELLING_WORD = 160, 0.15, 4
-DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT = 0.2, 5, 70
+DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT = 0.2, 5, 55
 
 
 def _count(evidence: Evidence, how: str, *edits: str) -> Array:
