@@ -9,7 +9,6 @@ from semhash_llm.arrays import Array, batches_of, bytes_of, offsets_of, strings_
 
 # The bytes of text in a segment, and in a batch of pairs. Batches depend on nothing but the input.
 BATCH_BYTES = 2 << 20
-LARGEST_BATCH = 3 * BATCH_BYTES // 2  # Chunks of a file run a little over, and are not cut again for that.
 RECORD_BYTES = 20  # What a record costs besides its text.
 
 
@@ -45,13 +44,8 @@ def segments_of(arrays: Sequence[pa.Array]) -> Segments:
     """Texts as segments of about BATCH_BYTES: large arrays are cut, and small ones joined."""
     pieces, sizes = [], []
     for texts in arrays:
-        offsets = bytes_of(texts)[1]
-        if offsets[-1] + RECORD_BYTES * len(texts) <= LARGEST_BATCH:  # Spares a folder of small files the search for cuts.
-            pieces.append(texts)
-            sizes.append(offsets[-1] + RECORD_BYTES * len(texts))
-            continue
-        costs = np.diff(offsets) + RECORD_BYTES
-        for part in batches_of(costs, LARGEST_BATCH):
+        costs = np.diff(bytes_of(texts)[1]) + RECORD_BYTES
+        for part in batches_of(costs, 3 * BATCH_BYTES // 2):
             pieces.append(texts[part])
             sizes.append(costs[part].sum())
     runs = [pieces[part] for part in batches_of(np.array(sizes, int), BATCH_BYTES)] or [[strings_to_arrow([])]]

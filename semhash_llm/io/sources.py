@@ -95,11 +95,7 @@ class Files(Source):
             self.files[number].write(folder / self.files[number].location.name, parts)
 
         folder.mkdir()
-        # Threads only fight over the GIL when each writes one small file.
-        documents = [number for number, file in enumerate(self.files) if file.location.is_document]
-        for number in documents:
-            write(number)
-        workers.map(write, sorted({*range(len(self.files))} - {*documents}))
+        workers.map(write, range(len(self.files)))
 
 
 def _open(location: Location, reading: Reading, workers: Workers) -> InputFile:
