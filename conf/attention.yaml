@@ -19,11 +19,11 @@ model:
   scorer:
     _target_: semhash_llm.networks.scorer.Scorer
     rows: 8192
-    width: 16
-    hidden: 32
-    cues: 4
+    width: 24
+    hidden: 16
+    cues: 2
   loss_weights: {content: 1.0, attention: 1.0}
   word_noise: 0.9
-  word_decay: 1.0
-  learning_rate: 0.01
+  word_decay: 0.2
+  learning_rate: 0.02
   weight_decay: 0.05

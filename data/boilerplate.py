@@ -111,8 +111,10 @@ def _fill(rng: random.Random, pattern: str, chinese: bool) -> str:
     return re.sub(r"\{(\w+)\}", value, pattern)
 
 
-def stamp_patterns(rng: random.Random, chinese: bool) -> str:
+def stamp_patterns(rng: random.Random, chinese: bool, on_top: bool = False) -> str:
+    """Below a text a copyright line is a credit. Above it, as in a licence, it says whose the text is."""
     patterns = re.split(r"[|\n]", (STAMPS_ZH if chinese else STAMPS_EN).strip())
+    patterns = [pattern for pattern in patterns if not (on_top and pattern.startswith(("Copyright", "©")))]
     return rng.choice([" | ", " ", "\n", " · "]).join(rng.sample(patterns, rng.choice([1, 1, 1, 2])))
 
 
@@ -126,7 +128,7 @@ def credited(rng: random.Random, content: str, style: int | None = None) -> Wrap
     chinese = is_chinese(content) != (layout.random() < 0.05)
     ends = layout.choice([(1, 0), (0, 1), (0, 1), (1, 1)])
     gap = layout.choice(["\n", "\n", "\n", "\n\n", " "])
-    top, bottom = (_fill(rng, stamp_patterns(layout, chinese), chinese) for _ in ends)
+    top, bottom = (_fill(rng, stamp_patterns(layout, chinese, on_top), chinese) for on_top in (True, False))
     return Wrapped((top + gap) * ends[0], content, (gap + bottom) * ends[1])
 
 

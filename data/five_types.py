@@ -29,6 +29,7 @@ KINDS: dict[str, tuple[Callable[[Supply], list[Record]], float]] = {
     "keep-overlap": (look_alikes.overlapping, 6),
     "keep-prompt": (look_alikes.shared_prompt, 2),
     "keep-outcome": (look_alikes.other_outcome, 2),
+    "keep-holder": (look_alikes.other_holder, 1),
     "keep-same-site": (look_alikes.same_site, 3),
     "keep-real-page": (look_alikes.real_pages, 1.5),
     "keep-listing": (look_alikes.listings, 3),

@@ -115,6 +115,12 @@ def other_outcome(supply: Supply) -> list[Record]:
     return list(map(Record, dict.fromkeys(versions)))
 
 
+def other_holder(supply: Supply) -> list[Record]:
+    rng, text, style = supply.rng, supply.passage(400, 3000), supply.rng.getrandbits(32)
+    layouts = (style if rng.random() < 0.5 else rng.getrandbits(32) for _ in range(rng.choice([2, 2, 3, 6])))
+    return [Record(structured.with_holder(rng, text, supply.donor(), layout)) for layout in layouts]
+
+
 def same_site(supply: Supply) -> list[Record]:
     rng, page, style = supply.rng, supply.template(), supply.rng.getrandbits(32)
     return [

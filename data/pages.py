@@ -19,7 +19,8 @@ from semhash_llm.networks.inputs import TextBatch
 from semhash_llm.text.tokens import tokenise
 from semhash_llm.weights import Weights
 
-EXAMPLES_PER_SOURCE, EDGE_CHARS, END_BYTES, REAL_WEIGHT = 40, 200, 30, 0.14
+EXAMPLES_PER_SOURCE, EDGE_CHARS, END_BYTES = 40, 200, 30
+REAL_WEIGHT, TEMPLATE_WEIGHT = 0.14, 2
 
 
 class Example(NamedTuple):
@@ -52,6 +53,8 @@ def _content(rng: random.Random, sources: Sources, pages: list[Row]) -> str:
     chance, text = rng.random(), boilerplate.without_credits(sources.random_doc(rng))
     if chance < 0.1:
         return structured.filled_form(rng, text)
+    if chance > 0.96:
+        return structured.real_code(rng)
     if chance < 0.25:
         return rng.choice(sentences_of(text)).strip() if rng.random() < 0.6 else rng.choice(sources.pairs)["b"]
     if chance < 0.3:
@@ -72,6 +75,8 @@ def _example(rng: random.Random, sources: Sources, pages: list[Row]) -> Example:
         content = (
             rng.choice(["{0}\n{1}", "{0}\n{1}", "{1}\n{0}"]).format(content, short_line(rng, sources.random_doc(rng))).strip()
         )
+    if 0.8 < chance < 0.83 and len(content) > 200:
+        content = structured.with_holder(rng, content, sources.random_doc(rng), rng.getrandbits(32))
     if chance > 0.85:
         content = structured.with_outcome(rng, content, rng.getrandbits(32))
     if chance < 0.48 and len(content) > 100:
@@ -131,6 +136,7 @@ class Pages(Splits):
         at_end = is_content & (np.abs(tokens.start[:, None] - bounds).min(1) < END_BYTES)
         weight = np.where(real, REAL_WEIGHT, tokens.size / 4 / np.where(at_end, 2, length) ** 0.3)
         from_site = np.bincount(owner, tokens.size * ~is_content)[owner] > 4 * END_BYTES
+        weight *= np.where(from_site & ~is_content & ~real, TEMPLATE_WEIGHT, 1)
         attention = np.full(len(owner), np.nan, np.float32)
         for number, example in enumerate(examples):
             if example.attention is not None:

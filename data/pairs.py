@@ -16,16 +16,16 @@ from data.prose import HAN, sentences_of, size_of
 from data.records import Record, redundant
 from data.sources import Corpus
 from semhash_llm import cascade
-from semhash_llm.arrays import Array, strings_to_arrow
+from semhash_llm.arrays import Array
 from semhash_llm.networks.mgfn import PairBatch
 from semhash_llm.pairs.guards import guard_of
-from semhash_llm.segments import segments_of
+from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import TYPES, Settings
 from semhash_llm.stages.compare import compare
-from semhash_llm.stages.decide import Decider
+from semhash_llm.stages.decide import Verifier
 from semhash_llm.text.anchors import NO_COUNTS
 from semhash_llm.weights import Weights
-from semhash_llm.workers import Workers
 
 DISTINCT, UNKNOWN = -1, -2
 # A pair that lacks this share of a text's content teaches little, so only some of those are kept, with more weight each.
@@ -96,7 +96,7 @@ def label_pairs(records: list[Record], pairs: Array) -> Array:
 
 def pairs_of(records: list[Record], weights: Weights, workers: Workers, seed: int) -> Iterator[Labelled]:
     rng = np.random.default_rng(seed)
-    corpus = segments_of([strings_to_arrow([record.text for record in records])])
+    corpus = corpus_of([record.text for record in records])
     found = cascade.find_candidates(corpus, weights, Settings(), workers)
     family = np.array([record.family for record in records])[found.pairs]
     related = np.bincount(family[family[:, 0] == family[:, 1], 0], minlength=family.max(initial=0) + 1)
@@ -106,20 +106,20 @@ def pairs_of(records: list[Record], weights: Weights, workers: Workers, seed: in
     # `compare` has no table of passage counts, so half the pairs are shown none.
     blank = rng.random(len(pairs)) < 0.5
     jobs = [(batch, blanked) for blanked in (False, True) for batch in found.decider.batches(pairs[blank == blanked])]
-    yield from filter(None, workers.map(partial(_examples, found.decider, labels, seed), jobs))
+    yield from filter(None, workers.map(partial(_examples, found.decider.verifier, labels, seed), jobs))
 
 
 @torch.inference_mode()
-def _examples(decider: Decider, labels: dict[Any, Array], seed: int, job: tuple[Array, bool]) -> Labelled | None:
+def _examples(verifier: Verifier, labels: dict[Any, Array], seed: int, job: tuple[Array, bool]) -> Labelled | None:
     pairs, blanked = job
-    compared = compare(pairs, decider.corpus, decider.encoded, NO_COUNTS if blanked else decider.counts, decider.weights)
+    compared = compare(pairs, verifier.corpus, verifier.encoded, NO_COUNTS if blanked else verifier.counts, verifier.weights)
     types = np.stack([labels[tuple(pair)] for pair in pairs.tolist()])
     easy = (compared.evidence.coverage < EASY_COVERAGE) & (types == DISTINCT)
     drawn = np.random.default_rng([seed, *pairs[0]]).random(types.shape) < np.where(easy, EASY_SHARE, 1)
     at = pair, direction = np.nonzero((types != UNKNOWN) & drawn)
     if not len(pair):
         return None
-    inputs = compared.windows_for(pair, direction, np.zeros(len(pair), np.float32), decider.weights.student)
+    inputs = compared.windows_for(pair, direction, np.zeros(len(pair), np.float32), verifier.weights.student)
     rest = types[at], guard_of(compared.evidence)[at] > 0, np.where(easy[at], 1 / EASY_SHARE, 1).astype(np.float32)
     return Labelled(inputs._replace(evidence=inputs.evidence.half()), *map(torch.from_numpy, rest))
 

@@ -7,7 +7,10 @@ import base64
 import json
 import random
 import re
+import sysconfig
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 
 from data.prose import HAN, is_chinese, sentences_of
 
@@ -117,6 +120,32 @@ def filled_form(rng: random.Random, text: str, style: int | None = None) -> str:
     """A form made of the text's words. Instances of one `style` share their layout and differ in their values."""
     layout = random.Random(rng.random() if style is None else style)
     return layout.choice(FORMS)(layout, rng, words_of(text))
+
+
+@cache
+def _standard_library() -> list[list[str]]:
+    paths = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    return [path.read_text("utf-8").splitlines() for path in paths if path.stat().st_size > 2000]
+
+
+def real_code(rng: random.Random) -> str:
+    """Lines of Python's standard library, often from the top of a file, where imports and notices stand."""
+    lines = rng.choice(_standard_library())
+    start = rng.randrange(len(lines)) * (rng.random() < 0.7)
+    return "\n".join(lines[start : start + rng.choice([3, 8, 30, 80])]).strip() or lines[0]
+
+
+def with_holder(rng: random.Random, text: str, names: str, style: int) -> str:
+    """The text under a line that says whose it is, as a licence or a deed has. `names` is a text to take names from."""
+    layout, year = random.Random(style), rng.randint(1985, 2030)
+    holder = " ".join(rng.choices(re.findall(r"[A-Z][a-z]{2,}", names) or ["Harlow", "Quentin", "Maribor"], k=rng.randint(1, 3)))
+    holder += rng.choice(
+        ["", "", ", Inc.", " Ltd", " and contributors", " Authors", f" <{holder.split()[0].lower()}@example.org>"]
+    )
+    years = rng.choice([f"{year} ", f"{year}, ", f"{year}-{year + rng.randint(1, 9)} ", f"{year}-present ", ""])
+    line = layout.choice(["Copyright (c) ", "Copyright (C) ", "Copyright © ", "Copyright ", "Copyright: "]) + years + holder
+    title = layout.choice(["", "", f"{layout.choice(words_of(text)).upper()} License\n\n"])
+    return title + line + layout.choice(["\n\n", "\n\n", "\nAll rights reserved.\n\n", ". All rights reserved.\n", "\n"]) + text
 
 
 def listing_items(rng: random.Random, text: str, count: int) -> list[str]:

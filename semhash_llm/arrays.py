@@ -1,6 +1,6 @@
 """Ragged arrays, and passing them between NumPy and Arrow without importing pandas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,34 +39,43 @@ def bytes_of(texts: pa.Array) -> tuple[Array, Array]:
     return view, bounds - bounds[0]
 
 
+def distinct(values: Array) -> Array:
+    """Sorted. `np.unique` hashes first, which is several times slower."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
+def run_starts(ordered: Array) -> Array:
+    """Which values differ from the one before."""
+    return np.concatenate([np.ones(min(len(ordered), 1), bool), ordered[1:] != ordered[:-1]])
+
+
+def among(values: Array, ordered: Array) -> Array:
+    """`np.isin`, for candidates that are sorted already."""
+    return np.asarray(ordered.take(ordered.searchsorted(values), mode="clip") == values) if len(ordered) else values != values
+
+
+def pack(pairs: Array) -> Array:
+    return pairs[:, 0] << 32 | pairs[:, 1]
+
+
+def unpack(packed: Array) -> Array:
+    return np.stack([packed >> 32, packed & 0xFFFFFFFF], 1)
+
+
 def to_arrow(values: Array, offsets: Array | None = None) -> pa.Array:
-    """A column of numbers, of rows (for a matrix) or of lists (with offsets), without a copy."""
-    values = np.ascontiguousarray(values)
-    flat = pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, [None, pa.py_buffer(values.reshape(-1))])
-    if offsets is not None:
-        return pa.Array.from_buffers(pa.large_list(flat.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[flat])
-    if values.ndim == 2:
-        return pa.Array.from_buffers(pa.list_(flat.type, values.shape[1]), len(values), [None], children=[flat])
-    return flat
+    """A column of numbers, or with offsets of lists, without a copy."""
+    flat = pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))]
+    )
+    if offsets is None:
+        return flat
+    return pa.Array.from_buffers(pa.large_list(flat.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[flat])
 
 
-def to_numpy(column: pa.Array) -> Array:
-    """Undo `to_arrow`. A list column gives its items; `list_offsets` gives their bounds."""
-    if pa.types.is_fixed_size_list(column.type):
-        return to_numpy(column.flatten()).reshape(len(column), column.type.list_size)
-    if pa.types.is_large_list(column.type):
-        return to_numpy(column.flatten())
-    return np.from_dlpack(column).copy()
-
-
-def list_offsets(column: pa.Array) -> Array:
-    offsets = to_numpy(column.offsets)
-    return offsets - offsets[0]
-
-
-def strings_to_arrow(texts: list[str]) -> pa.Array:
+def strings_to_arrow(texts: Sequence[str | bytes]) -> pa.Array:
     """Texts are held as binary, because a lone surrogate, which JSON allows, is not valid UTF-8."""
-    encoded = [text.encode(errors="surrogatepass") for text in texts]
+    encoded = [text.encode(errors="surrogatepass") if isinstance(text, str) else text for text in texts]
     return binary_array(b"".join(encoded), offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded))))
 
 
@@ -76,11 +85,3 @@ def binary_array(data: bytes | memoryview, offsets: Array) -> pa.Array:
 
 def decoded(text: bytes) -> str:
     return text.decode(errors="surrogatepass")
-
-
-def without(texts: pa.Array, unwanted: Array) -> pa.Array:
-    """The same rows, with the unwanted ones empty."""
-    if not unwanted.any():
-        return texts
-    rest = bytes_of(texts.take(to_arrow(np.flatnonzero(~unwanted))))[0]
-    return binary_array(rest.data, offsets_of(np.diff(bytes_of(texts)[1]) * ~unwanted))

@@ -9,16 +9,16 @@ import numpy as np
 from semhash_llm import cascade
 from semhash_llm.arrays import Array, decoded
 from semhash_llm.errors import UsageError
-from semhash_llm.findings import Row, differences
+from semhash_llm.findings import differences
 from semhash_llm.io.formats.base import Reading
 from semhash_llm.io.json_text import json_line, read_objects
 from semhash_llm.io.locations import Paths, locate
+from semhash_llm.io.records import Row
 from semhash_llm.io.sources import Files
-from semhash_llm.segments import segments_of
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
 from semhash_llm.stages.verdicts import Verdicts
 from semhash_llm.weights import WeightsSource, load_weights
-from semhash_llm.workers import Workers
 
 # Pairs are drawn evenly from these bands of probability, so the doubtful ones are far over-represented; weights undo that.
 BANDS = (0.05, 0.3, 0.5, 0.7, 0.9, 0.98)
@@ -33,6 +33,7 @@ def export_pairs(
     *,
     count: int = 200,
     weights: WeightsSource = None,
+    device: str | None = None,
     workers: int | None = None,
     **reading: Any,
 ) -> int:
@@ -43,14 +44,14 @@ def export_pairs(
         raise UsageError("The number of pairs must be at least 1.")
     with Workers(workers, progress=True) as pool:
         files = Files(locate(inputs), Reading.of(**reading), pool)
-        outcome = cascade.run(segments_of(files.texts), load_weights(weights), Settings(threshold=LOWEST_THRESHOLD), pool)
+        outcome = cascade.run(files.corpus(), load_weights(weights, device), Settings(threshold=LOWEST_THRESHOLD), pool)
     verdicts, rows = outcome.verdicts, []
     for pair, direction, weight in _sample(verdicts, outcome.reason, count):
         a, b = (verdicts.pairs[pair, [side]] for side in (direction, 1 - direction))
-        own, other = (outcome.corpus.take(record, "text")[0].as_py() for record in (a, b))
+        own, other = (outcome.corpus.text(record[0]) for record in (a, b))
         row = {"redundant": None, "a_id": files.identify(a)[0][0], "b_id": files.identify(b)[0][0]}
         row |= {
-            "differences": differences(verdicts.differences[pair, direction], own, other),
+            "differences": differences(outcome.decider.differences(verdicts.serial[[pair]])[0, direction], own, other),
             "a": decoded(own),
             "b": decoded(other),
         }

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from semhash_llm import cascade
-from semhash_llm.arrays import strings_to_arrow
-from semhash_llm.findings import Row, differences
+from semhash_llm.arrays import Array
+from semhash_llm.findings import differences
+from semhash_llm.io.records import Row
 from semhash_llm.pairs.guards import GUARDS
-from semhash_llm.segments import segments_of
+from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import ALL_TYPES, Settings
+from semhash_llm.stages.decide import Decider
 from semhash_llm.stages.verdicts import STAGES, Verdicts
 from semhash_llm.weights import WeightsSource, load_weights
-from semhash_llm.workers import Workers
 
 RELATIONS = {(True, True): "equivalent", (True, False): "a_in_b", (False, True): "b_in_a", (False, False): "distinct"}
 
@@ -24,17 +26,27 @@ def compare(a: str, b: str, **options: Any) -> Row:
 
 
 def compare_pairs(
-    pairs: Iterable[tuple[str, str]], *, weights: WeightsSource = None, workers: int | None = None, **settings: Any
+    pairs: Iterable[tuple[str, str]],
+    *,
+    weights: WeightsSource = None,
+    device: str | None = None,
+    workers: int | None = None,
+    **settings: Any,
 ) -> list[Row]:
-    options = Settings(**settings)
-    texts = strings_to_arrow([text for a, b in pairs for text in (a, b)])
+    options, corpus = Settings(**settings), corpus_of([text for a, b in pairs for text in (a, b)])
     with Workers(workers) as pool:
-        decider = cascade.pair_decider(segments_of([texts]), load_weights(weights), options, pool)
-        verdicts = decider.decide(np.arange(len(texts)).reshape(-1, 2), both_ways=True)
-    return [describe(verdicts, at, texts[2 * at].as_py(), texts[2 * at + 1].as_py()) for at in range(len(texts) // 2)]
+        return described(
+            cascade.pair_decider(corpus, load_weights(weights, device), options, pool), np.arange(len(corpus)).reshape(-1, 2)
+        )
 
 
-def describe(verdicts: Verdicts, pair: int, a: bytes, b: bytes) -> Row:
+def described(decider: Decider, pairs: Array) -> list[Row]:
+    verdicts, texts = decider.decide(pairs, both_ways=True), decider.verifier.corpus.texts(pairs.ravel()).to_pylist()
+    windows = decider.differences(verdicts.serial)
+    return [_describe(verdicts, at, windows[at], texts[2 * at], texts[2 * at + 1]) for at in range(len(pairs))]
+
+
+def _describe(verdicts: Verdicts, pair: int, windows: Array, a: bytes, b: bytes) -> Row:
     identical = a == b and bool(a.strip())
     probability = [1.0, 1.0] if identical else verdicts.probability[pair].tolist()
     a_in_b, b_in_a = (verdicts.removable[pair] | identical).tolist()
@@ -50,7 +62,7 @@ def describe(verdicts: Verdicts, pair: int, a: bytes, b: bytes) -> Row:
                 "probability": round(probability[direction], 4),
                 "coverage": round(float(verdicts.coverage[pair, direction]), 4),
                 "guard": None if identical else GUARDS[verdicts.guard[pair, direction]] or None,
-                "differences": differences(verdicts.differences[pair, direction], own, other),
+                "differences": differences(windows[direction], own, other),
             }
             for direction, (name, own, other) in enumerate([("a_in_b", a, b), ("b_in_a", b, a)])
         },

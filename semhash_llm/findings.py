@@ -1,77 +1,111 @@
 """A run's outcome as the rows that users read. Spans count characters."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from semhash_llm import cutting
-from semhash_llm.arrays import Array, decoded
+from semhash_llm.arrays import Array, batches_of, decoded, distinct, offsets_of
 from semhash_llm.cascade import Outcome
-from semhash_llm.io.fields import Fields
+from semhash_llm.cutting import Cuts
 from semhash_llm.io.records import Row
-from semhash_llm.networks.mgfn import BRANCHES
+from semhash_llm.io.sources import Identity
 from semhash_llm.pairs.edits import EDITS
 from semhash_llm.pairs.guards import GUARDS
 from semhash_llm.pairs.windows import PADDING
+from semhash_llm.runtime.columns import BATCH_BYTES
 from semhash_llm.settings import ALL_TYPES, Settings
 from semhash_llm.stages.resolve import KEPT
 from semhash_llm.stages.verdicts import STAGES, Verdicts
-from semhash_llm.workers import Flow
 
-SHOWN_CHARS = 200
+SHOWN_CHARS, ROW_BYTES = 200, 1000
+REMOVAL_TYPES = (*ALL_TYPES, "exact")
+Known = tuple[Any, Row, bytes]  # A record's id, location and text.
 
 
 @dataclass
 class Findings:
-    removed: list[Row]
-    similar: list[Row]
-    fragments: list[Row]
-    changes: dict[int, dict[str, str]]  # The new field values of each record that a fragment was cut from.
+    """Rows are made a batch at a time, as there may be more than memory holds."""
+
+    outcome: Outcome
+    cuts: Cuts
+    settings: Settings
+    identify: Callable[[Array], list[Identity]]  # For the records in `named_records`.
+
+    def removal_types(self) -> Array:
+        """For each removed record, in order: a place in REMOVAL_TYPES."""
+        reason = self.outcome.reason[~self.outcome.kept]
+        return np.append(self.outcome.verdicts.type, REMOVAL_TYPES.index("exact"))[reason]
+
+    def removed(self, records: Array | None = None) -> Iterator[Row]:
+        outcome, verdicts = self.outcome, self.outcome.verdicts
+        records = np.flatnonzero(~outcome.kept) if records is None else records
+        for part, sides in self._batches(np.stack([records, outcome.keeper[records]], 1)):
+            reason = outcome.reason[records[part]]
+            own = verdicts.rows(reason[reason != KEPT] // 2)
+            details = zip(own.type.tolist(), own.stage.tolist(), own.probability.tolist(), own.core.tolist(), strict=True)
+            for why, ((name, place, text), (kept_name, kept_place, kept_text)) in zip(reason.tolist(), sides, strict=True):
+                row = {"id": name, "kept_id": kept_name, "location": place, "kept_location": kept_place}
+                if why == KEPT:
+                    whole = [0, len(decoded(text))]
+                    yield {**row, "type": "exact", "stage": "exact", "probability": 1.0, "span": whole, "kept_span": whole}
+                    continue
+                (kind, stage, probability, core), side = next(details), why % 2
+                row |= {"type": ALL_TYPES[kind[side]], "stage": STAGES[stage[side]], "probability": round(probability[side], 4)}
+                yield {**row, "span": in_chars(text, *core[side]), "kept_span": in_chars(kept_text, *core[1 - side])}
+
+    def similar(self, rows: Array | None = None) -> Iterator[Row]:
+        verdicts = self.outcome.verdicts.rows(self.outcome.similar if rows is None else rows)
+        probability, why = verdicts.probability.max(1), _why_both_stay(verdicts, self.settings)
+        for part, sides in self._batches(verdicts.pairs):
+            windows = self.outcome.decider.differences(verdicts.serial[part])[:, 0]
+            for at, ((name, place, text), (other_name, other_place, other_text)) in enumerate(sides):
+                row = {"id": name, "other_id": other_name, "location": place, "other_location": other_place}
+                row |= {"probability": round(float(probability[part.start + at]), 4), "kept_because": why[part.start + at]}
+                yield {**row, "differences": differences(windows[at], text, other_text)}
+
+    def fragments(self) -> Iterator[Row]:
+        found = self.outcome.fragments
+        counts = np.bincount(found.fragment)
+        bounds = offsets_of(counts)
+        for part in batches_of(counts * ROW_BYTES, BATCH_BYTES):
+            own = slice(bounds[part.start], bounds[part.stop])
+            hosts, place = np.unique(found.record[own], return_inverse=True)
+            who, spans = self.identify(hosts), self.cuts.spans[own].tolist()
+            rows = [
+                {"id": who[at][0], "location": who[at][1], "span": [start, end], "cut": bool(cut)}
+                for at, (start, end, cut) in zip(place.tolist(), spans, strict=True)
+            ]
+            for fragment in range(part.start, part.stop):
+                occurrences = rows[bounds[fragment] - own.start : bounds[fragment + 1] - own.start]
+                yield {"text": self.fragment_text(fragment), "occurrences": occurrences}
+
+    def fragment_text(self, fragment: int) -> str:
+        first = self.outcome.fragments.fragment.searchsorted(fragment)
+        return decoded(self.outcome.corpus.text(self.outcome.fragments.record[first]))[slice(*self.cuts.spans[first, :2])]
+
+    def _batches(self, pairs: Array) -> Iterator[tuple[slice, list[tuple[Known, Known]]]]:
+        corpus = self.outcome.corpus
+        for part in batches_of(corpus.lengths(pairs).sum(1) + ROW_BYTES, 4 * BATCH_BYTES):
+            ids, local = np.unique(pairs[part], return_inverse=True)
+            known = [(*who, text) for who, text in zip(self.identify(ids), corpus.texts(ids).to_pylist(), strict=True)]
+            yield part, [(known[a], known[b]) for a, b in local.reshape(-1, 2).tolist()]
 
 
-def findings_of(
-    outcome: Outcome, identify: Callable[[Array], list[tuple[Any, Row]]], fields: Fields, settings: Settings
-) -> Findings:
-    gone, verdicts = np.flatnonzero(~outcome.kept), outcome.verdicts
-    named = np.unique(
-        np.concatenate([gone, outcome.keeper[gone], verdicts.pairs[outcome.similar].ravel(), outcome.fragments.record])
+def named_records(outcome: Outcome) -> Array:
+    gone = np.flatnonzero(~outcome.kept)
+    return distinct(
+        np.concatenate([gone, outcome.keeper[gone], outcome.verdicts.pairs[outcome.similar].ravel(), outcome.fragments.record])
     )
-    who = dict(zip(named.tolist(), identify(named), strict=True))
-    texts = dict(zip(named.tolist(), outcome.corpus.take(named, "text").to_pylist(), strict=True))
-
-    removed = []
-    for record, keeper, reason in zip(gone.tolist(), outcome.keeper[gone].tolist(), outcome.reason[gone].tolist(), strict=True):
-        row = {"id": who[record][0], "kept_id": who[keeper][0], "location": who[record][1], "kept_location": who[keeper][1]}
-        if reason == KEPT:
-            whole = [0, len(decoded(texts[record]))]
-            removed.append({**row, "type": "exact", "stage": "exact", "probability": 1.0, "span": whole, "kept_span": whole})
-            continue
-        at = pair, direction = divmod(reason, 2)
-        row |= {"type": ALL_TYPES[verdicts.type[at]], "stage": STAGES[verdicts.stage[at]]}
-        row |= {"probability": round(float(verdicts.probability[at]), 4), "span": in_chars(texts[record], *verdicts.core[at])}
-        removed.append({**row, "kept_span": in_chars(texts[keeper], *verdicts.core[pair, 1 - direction])})
-
-    similar = []
-    for pair in outcome.similar.tolist():
-        a, b = verdicts.pairs[pair].tolist()
-        row = {"id": who[a][0], "other_id": who[b][0], "location": who[a][1], "other_location": who[b][1]}
-        row |= {
-            "probability": round(float(verdicts.probability[pair].max()), 4),
-            "kept_because": _why_both_stay(verdicts, pair, settings),
-        }
-        similar.append({**row, "differences": differences(verdicts.differences[pair, 0], texts[a], texts[b])})
-    return Findings(removed, similar, *_fragments(outcome, who, texts, fields, settings))
 
 
-def _why_both_stay(verdicts: Verdicts, pair: int, settings: Settings) -> str:
-    if verdicts.removable[pair, 1] and not verdicts.removable[pair, 0]:
-        return "contains the other"  # Which is protected, or is needed as a keeper.
-    if verdicts.probability[pair].max() >= settings.threshold:
-        return "settings"
-    return GUARDS[verdicts.guard[pair, 0]] or "doubt"
+def _why_both_stay(verdicts: Verdicts, settings: Settings) -> Array:
+    causes = np.array(["doubt", *GUARDS[1:], "settings", "contains the other"], object)
+    contains = verdicts.removable[:, 1] & ~verdicts.removable[:, 0]  # The other is protected, or is needed as a keeper.
+    return causes[
+        np.select([contains, verdicts.probability.max(1) >= settings.threshold], [-1, -2], verdicts.guard[:, 0].astype(int))
+    ]
 
 
 def in_chars(text: bytes, start: int, end: int) -> list[int]:
@@ -85,60 +119,3 @@ def differences(windows: Array, own: bytes, other: bytes) -> list[Row]:
         for kind, start, end, low, high in windows.tolist()
         if kind != PADDING
     ]
-
-
-def _fragments(
-    outcome: Outcome, who: dict[int, tuple[Any, Row]], texts: dict[int, bytes], fields: Fields, settings: Settings
-) -> tuple[list[Row], dict[int, dict[str, str]]]:
-    fragments: list[Row] = []
-    repeats: dict[int, dict[cutting.Span, Row]] = defaultdict(dict)
-    for fragment, record, start, end in np.stack(outcome.fragments, 1).tolist():
-        text = decoded(texts[record])
-        span = cutting.widened(text, tuple(in_chars(texts[record], start, end)))  # type: ignore[arg-type]
-        occurrence = {"id": who[record][0], "location": who[record][1], "span": list(span), "cut": False}
-        if fragment == len(fragments):
-            fragments.append({"text": text[span[0] : span[1]], "occurrences": [occurrence]})
-        else:
-            fragments[-1]["occurrences"].append(occurrence)
-            repeats[record][span] = occurrence
-    changes = {}
-    for record, occurrences in repeats.items() if settings.cut_fragments else ():
-        values, done = cutting.cut(decoded(texts[record]), occurrences, fields)
-        for span in done:
-            occurrences[span]["cut"], changes[record] = True, values
-    return fragments, changes
-
-
-def summary_of(
-    outcome: Outcome, findings: Findings, records: int, rejected: int, funnel: dict[str, Flow], settings: Settings, weights: str
-) -> Row:
-    """The first `records` of the corpus are the input."""
-    kept, sizes = outcome.kept[:records], outcome.blocked.decider.sizes[:records]
-    return {
-        "read": records + rejected,
-        "kept": int(kept.sum()),
-        "removed": len(findings.removed),
-        "rejected": rejected,
-        "removed_by_type": dict(sorted(Counter(row["type"] for row in findings.removed).items())),
-        "bytes_read": int(sizes.sum()),
-        "bytes_removed": int(sizes[~kept].sum()),
-        "similar_pairs": len(findings.similar),
-        "fragments": len(findings.fragments),
-        "records_cut": len(findings.changes),
-        **outcome.counts,
-        "stages": {name: {**asdict(flow), "seconds": round(flow.seconds, 3)} for name, flow in funnel.items()},
-        "gate": _gate_by_type(outcome.verdicts),
-        "settings": asdict(settings),
-        "weights": weights,
-    }
-
-
-def _gate_by_type(verdicts: Verdicts) -> dict[str, dict[str, float]]:
-    """The mean weight of MGFN's branches, over the duplicates that it found."""
-    gates = {
-        name: verdicts.gate[verdicts.gate.any(2) & verdicts.removable & (verdicts.type == at)]
-        for at, name in enumerate(ALL_TYPES)
-    }
-    return {
-        name: dict(zip(BRANCHES, gate.mean(0, float).round(3).tolist(), strict=True)) for name, gate in gates.items() if len(gate)
-    }

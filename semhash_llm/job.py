@@ -1,27 +1,27 @@
 """One deduplication from source to findings, whether the records came from files or from memory."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from semhash_llm import cascade
 from semhash_llm.arrays import Array, strings_to_arrow
-from semhash_llm.cascade import Outcome, Standing
+from semhash_llm.cascade import FromIndex, Standing
+from semhash_llm.cutting import cuts_of
 from semhash_llm.errors import UsageError
-from semhash_llm.findings import Findings, Row, findings_of, summary_of
+from semhash_llm.findings import REMOVAL_TYPES, Findings, named_records
 from semhash_llm.io.fields import as_text
-from semhash_llm.io.records import Selection
+from semhash_llm.io.records import ANNOTATIONS, Output, Row
 from semhash_llm.io.sources import Identity, InMemory, Source
 from semhash_llm.preference import preference_of
-from semhash_llm.segments import segments_of
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
 from semhash_llm.stages.exact import fingerprints
+from semhash_llm.summary import summary_of
 from semhash_llm.weights import Weights
-from semhash_llm.workers import Workers
-
-ANNOTATIONS = ("dedup_cluster", "dedup_cluster_size", "dedup_verdict")
 
 
 @dataclass
@@ -45,51 +45,45 @@ class Job:
     weights: Weights
     workers: Workers
 
-    def run(
-        self, settled: Array | None = None, stored_counts: Callable[[Array, Array], Array] | None = None
-    ) -> tuple[Outcome, Findings]:
+    def run(self, settled: Array | None = None, index: FromIndex | None = None) -> Findings:
         """An index names the source's records that it already holds, which stay."""
-        sources = [self.source, *self.references]
-        corpus = segments_of([texts for source in sources for texts in source.texts])
-        own = slice(len(self.source))
-        protected, preference = np.ones(len(corpus), bool), np.zeros(len(corpus))
-        protected[own] = False if settled is None else settled
-        preference[own] = preference_of(self.settings, corpus.sizes("text")[own], self.source.values)
-        groups = np.concatenate([groups_of(self.categories(source)) for source in sources])
-        standing = Standing(np.where(protected, -np.inf, preference), protected, groups, stored_counts)
-        outcome = cascade.run(corpus, self.weights, self.settings, self.workers, standing)
-        return outcome, findings_of(outcome, self.identify, self.source.fields, self.settings)
-
-    def identify(self, records: Array) -> list[Identity]:
-        found, start = [], 0
-        for source in (self.source, *self.references):
-            own = source.identify(records[(records >= start) & (records < start + len(source))] - start)
-            found += own if source is self.source else [(name, {**place, "reference": True}) for name, place in own]
-            start += len(source)
-        return found
-
-    def selection(self, outcome: Outcome, findings: Findings) -> Selection:
-        """What goes back to the user: the kept records, or all of them with their verdicts."""
-        if not self.settings.annotate:
-            return Selection(np.flatnonzero(outcome.kept[: len(self.source)]), findings.changes)
-        for name in ANNOTATIONS:
+        for name in ANNOTATIONS if self.settings.annotate else ():
             if any(value is not None for value in self.source.values(name)):
                 raise UsageError(f"The records already have a field {name!r}, which --annotate would overwrite. Rename it.")
-        keeper, verdicts = outcome.keeper[: len(self.source)], ["kept"] * len(self.source)
-        for record, removal in zip(np.flatnonzero(~outcome.kept).tolist(), findings.removed, strict=True):
-            verdicts[record] = removal["type"]
-        columns = keeper.tolist(), np.bincount(outcome.keeper, minlength=1)[keeper].tolist(), verdicts
-        return Selection(np.arange(len(keeper)), findings.changes, dict(zip(ANNOTATIONS, columns, strict=True)))
+        corpus, own = self.source.corpus(*self.references), slice(len(self.source))
+        protected, preference = np.ones(len(corpus), bool), np.zeros(len(corpus))
+        protected[own] = False if settled is None else settled
+        preference[own] = preference_of(self.settings, corpus.lengths()[own], self.source.values)
+        groups = np.concatenate([groups_of(self.categories(source)) for source in (self.source, *self.references)])
+        standing = Standing(np.where(protected, -np.inf, preference), protected, groups)
+        outcome = cascade.run(corpus, self.weights, self.settings, self.workers, standing, index)
+        with self.workers.stage("fragments", "records"):
+            cuts = cuts_of(outcome.fragments, corpus, self.source.fields if self.settings.cut_fragments else None, self.workers)
+        with self.workers.stage("write", "records"):
+            # Read in one sweep: a batch of findings names records from all over the input.
+            named = named_records(outcome)
+            ids = [value for source, rows in self._by_source(named) for value in source.values(source.fields.id, rows)]
+        return Findings(outcome, cuts, self.settings, partial(self._identify, named, ids))
 
-    def summary(self, outcome: Outcome, findings: Findings, rejected: int) -> Row:
-        return summary_of(
-            outcome, findings, len(self.source), rejected, self.workers.funnel, self.settings, self.weights.fingerprint
-        )
+    def output(self, findings: Findings) -> Output:
+        """What goes back to the user: the kept records, or all of them with their verdicts."""
+        outcome, own = findings.outcome, slice(len(self.source))
+        if not self.settings.annotate:
+            return Output(np.flatnonzero(outcome.kept[own]), findings.cuts.changes)
+        keeper, types = outcome.keeper[own], np.full(len(self.source), -1)
+        types[~outcome.kept[own]] = findings.removal_types()
+        columns = keeper, np.bincount(outcome.keeper, minlength=1)[keeper], np.array([*REMOVAL_TYPES, "kept"], object)[types]
+        return Output(np.arange(len(keeper)), findings.cuts.changes, dict(zip(ANNOTATIONS, columns, strict=True)))
 
-    def result(self, source: InMemory, outcome: Outcome, findings: Findings) -> Result:
-        kept = source.records.select(self.selection(outcome, findings))
-        rows = np.flatnonzero(outcome.kept[: len(source)]).tolist()
-        return Result(kept, rows, findings.removed, findings.similar, findings.fragments, self.summary(outcome, findings, 0))
+    def summary(self, findings: Findings, rejected: int) -> Row:
+        return summary_of(findings, len(self.source), rejected, self.workers, self.weights.fingerprint)
+
+    def result(self, source: InMemory, findings: Findings) -> Result:
+        with self.workers.stage("write", "records") as flow:
+            kept, rows = source.select(self.output(findings)), np.flatnonzero(findings.outcome.kept[: len(source)]).tolist()
+            found = list(findings.removed()), list(findings.similar()), list(findings.fragments())
+            flow.entered = flow.passed = len(rows)
+        return Result(kept, rows, *found, self.summary(findings, 0))
 
     def categories(self, source: Source) -> list[str]:
         if (name := self.settings.group_by) is None:
@@ -98,6 +92,19 @@ class Job:
         if values and all(value is None for value in values):
             raise UsageError(f"No record of an input has a value in the field {name!r}. Name another field in --group-by.")
         return list(map(as_text, values))
+
+    def _identify(self, named: Array, ids: list[Any], records: Array) -> list[Identity]:
+        found, own_ids = list[Identity](), [ids[at] for at in named.searchsorted(records).tolist()]
+        for source, rows in self._by_source(records):
+            own = source.identify(rows, own_ids[len(found) : len(found) + len(rows)])
+            found += own if source is self.source else [(name, {**place, "reference": True}) for name, place in own]
+        return found
+
+    def _by_source(self, records: Array) -> Iterator[tuple[Source, Array]]:
+        start = 0
+        for source in (self.source, *self.references):
+            yield source, records[slice(*records.searchsorted([start, start + len(source)]))] - start
+            start += len(source)
 
 
 def groups_of(categories: list[str]) -> Array:

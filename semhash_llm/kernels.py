@@ -18,12 +18,12 @@ ODD = u64(0x9E3779B97F4A7C15)
 
 
 class _CompileNotice(numba.core.event.Listener):
-    """Says once, on a terminal, why a first run is slow."""
+    """Says once why a first run is slow."""
 
     said = False
 
     def on_start(self, event: Any) -> None:
-        if not self.said and sys.stderr is not None and sys.stderr.isatty():
+        if not self.said and sys.stderr is not None:
             print("Compiling kernels. This takes about half a minute, and later runs reuse them.", file=sys.stderr)
         self.said = True
 
@@ -48,6 +48,11 @@ def inner_kernel(function: F) -> F:
     It can do without Numba's reference counting, which would cost more than its own work.
     """
     return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def inline_kernel(function: F) -> F:
+    """An inner kernel whose arguments, such as a tuple of arrays, would cost more to pass than its work does."""
+    return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 @kernel

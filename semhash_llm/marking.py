@@ -26,7 +26,9 @@ class Piece(NamedTuple):
 def marked(a: str, b: str, weights: Weights) -> list[list[Piece]]:
     texts = strings_to_arrow([a, b])
     tokens = tokenise(texts, weights.lexicon)
-    content = spread_content(tokens, quantised_content(weights.scorer(TextBatch.of(tokens))[0]).numpy())[0]
+    content = spread_content(tokens, quantised_content(weights.scorer(weights.moved(TextBatch.of(tokens)))[0]).numpy(force=True))[
+        0
+    ]
     split, sides = tokens.offsets[1], []
     partners = align(tokens.hash[:split], tokens.size[:split], tokens.hash[split:])
     for text, partner, first in zip(texts.to_pylist(), partners, (0, split), strict=False):

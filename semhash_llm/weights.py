@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import re
 import shutil
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -22,17 +23,22 @@ from semhash_llm.pairs.vocabulary import role_table
 from semhash_llm.text.lexicon import Lexicon
 
 RELEASED = Path(__file__).parent / "released"
-FORMAT = 1
+FORMAT = 2
 PARTS = ("lexicon", "scorer", "student", "hash_head", "triage", "mgfn")
 # Tables of at least this many numbers are stored as bytes, with a scale per row.
 QUANTISE_FROM = 1 << 18
+Batch = TypeVar("Batch", bound=tuple[Tensor, ...])
 
 
 class Weights:
     """Loads each part when it is first used, so training can read a folder that is still incomplete."""
 
-    def __init__(self, folder: str | Path | None = None) -> None:
-        self.folder = Path(folder or RELEASED)
+    def __init__(self, folder: str | Path | None = None, device: str = "cpu") -> None:
+        self.folder, self.device = Path(folder or RELEASED), device
+
+    def __reduce__(self) -> Any:
+        """A task names its weights, and each process loads them once."""
+        return _for_task, (None if self.folder == RELEASED else self.folder.resolve(), self.device, self.fingerprint)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Weights) and self.fingerprint == other.fingerprint
@@ -75,6 +81,10 @@ class Weights:
             digest.update(path.read_bytes())
         return digest.hexdigest()[:16]
 
+    def moved(self, batch: Batch) -> Batch:
+        """A tuple of tensors, on the networks' device."""
+        return type(batch)(*(tensor.to(self.device) for tensor in batch))
+
     def load_all(self) -> "Weights":
         for part in (*PARTS, "roles"):
             getattr(self, part)
@@ -106,30 +116,47 @@ class Weights:
         except (OSError, ValueError, SafetensorError) as error:
             raise UsageError(f"Cannot read the {part} in {self.folder} ({error}). Name a run's `weights` folder.") from error
         if header.get("format") != FORMAT:
-            raise UsageError(f"The {part} in {self.folder} has format {header.get('format')}, not {FORMAT}. Upgrade semhash-llm.")
+            raise UsageError(f"The {part} in {self.folder} has format {header.get('format')}, not {FORMAT}. Train it anew.")
         return header["config"], tensors
 
     def _network(self, part: str, build: Any) -> Any:
         config, tensors = self._read(part)
         for name in [name for name in tensors if name.endswith(":scale")]:
-            tensors[name.removesuffix(":scale")] = tensors[name.removesuffix(":scale")] * tensors.pop(name)
+            tensors[name.removesuffix(":scale")] = tensors[name.removesuffix(":scale")].float().mul_(tensors.pop(name))
         with torch.random.fork_rng(devices=[]):  # Initial values are thrown away, and must not move the caller's seed.
             network = build(**config)
         network.load_state_dict(tensors, assign=True)
-        return network.eval().requires_grad_(False)
+        return network.eval().requires_grad_(False).to(self.device)
 
 
 WeightsSource = Weights | str | Path | None
 
 
-def load_weights(source: WeightsSource) -> Weights:
-    """The released weights are loaded once per process. A folder is read each time, as training may have rewritten it."""
-    return _released() if source is None else (source if isinstance(source, Weights) else Weights(source)).load_all()
+def load_weights(source: WeightsSource, device: str | None = None, on_driver: bool = True) -> Weights:
+    """The released weights are loaded once per process. A folder is read each time, as training may have rewritten it.
+
+    Under Ray the networks run elsewhere, so the driver needs no GPU.
+    """
+    if isinstance(source, Weights):
+        source = source if device in (None, source.device) else source.folder
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", device := device or "cpu"):
+        raise UsageError(f"There is no device {device!r}. Choose cpu, cuda or cuda:N.")
+    if on_driver and device != "cpu" and (torch.device(device).index or 0) >= torch.cuda.device_count():
+        raise UsageError(f"torch {torch.__version__} finds no device {device}. Install a CUDA build, or leave out --device.")
+    weights = _released(device) if source is None else source if isinstance(source, Weights) else Weights(source, device)
+    return weights.load_all() if on_driver else weights
 
 
 @cache
-def _released() -> Weights:
-    return Weights().load_all()
+def _released(device: str) -> Weights:
+    return Weights(None, device)
+
+
+@lru_cache(2)
+def _for_task(folder: Path | None, device: str, fingerprint: str) -> Weights:
+    if (weights := Weights(folder, device)).fingerprint != fingerprint:
+        raise UsageError(f"The weights in {weights.folder} differ between the nodes. Install the same on all of them.")
+    return weights
 
 
 def _quantised(state: dict[str, Tensor]) -> dict[str, Tensor]:

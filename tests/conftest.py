@@ -1,10 +1,13 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import semhash_llm.api
+import semhash_llm.io.formats.columnar  # noqa: F401  So that `small_batches` finds them.
 from semhash_llm.cli import main
 from semhash_llm.weights import load_weights
 
@@ -39,6 +42,15 @@ def sample():
 def articles():
     """Unrelated English articles."""
     return [row["text"] for row in read_jsonl(ROOT / "data/sample/sources/docs-sample.jsonl") if row["lang"] == "en"]
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Many tasks in every stage, as in a large run."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("semhash_llm") and "BATCH_BYTES" in vars(module):
+            monkeypatch.setattr(module, "BATCH_BYTES", 4000)
+    monkeypatch.setattr("semhash_llm.runtime.shuffle.TASK_WORDS", 1500)
 
 
 @pytest.fixture

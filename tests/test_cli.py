@@ -93,7 +93,7 @@ def test_an_empty_file_gives_an_empty_result(cli, source, out):
 
 
 def test_a_record_over_the_limit_is_kept_unexamined(cli, source, out, articles, monkeypatch):
-    monkeypatch.setattr("semhash_llm.cascade.MAX_TEXT_BYTES", 100)
+    monkeypatch.setattr("semhash_llm.stages.encode.MAX_TEXT_BYTES", 100)
     cli("dedup", write_jsonl(source, [{"text": articles[0]}, {"text": articles[0].upper()}]), "-o", out)
     summary = json.loads((out / "summary.json").read_text())
     assert (summary["kept"], summary["too_long"]) == (2, 2)

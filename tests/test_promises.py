@@ -15,13 +15,11 @@ import semhash_llm
 from data import damage
 from data.five_types import generate
 from data.sources import Corpus
-from semhash_llm import cascade, segments
-from semhash_llm.arrays import strings_to_arrow
-from semhash_llm.io.formats import jsonl
-from semhash_llm.segments import segments_of
-from semhash_llm.stages import decide, exact
+from semhash_llm import cascade
+from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.workers import Workers
+from semhash_llm.stages import exact
 from semhash_llm.stages.resolve import KEPT, settle
-from semhash_llm.workers import Workers
 
 
 def corpus(seed):
@@ -35,7 +33,7 @@ def corpus(seed):
 def test_every_removed_record_was_compared_with_its_kept_record(seed, weights):
     texts, settings = corpus(seed), semhash_llm.Settings()
     with Workers() as workers:
-        outcome = cascade.run(segments_of([strings_to_arrow(texts)]), weights, settings, workers)
+        outcome = cascade.run(corpus_of(texts), weights, settings, workers)
     accepted = {
         (texts[pair[direction]], texts[pair[1 - direction]])
         for pair, probability in zip(outcome.verdicts.pairs, outcome.verdicts.probability, strict=True)
@@ -63,7 +61,8 @@ def test_no_verdicts_however_tangled_make_a_chain(edges):
 
 def test_a_shared_fingerprint_alone_removes_nothing():
     texts = ["one", "two", "one", "two", "six"]
-    first = exact.originals(segments_of([strings_to_arrow(texts)]), np.full(5, -7), np.full(5, 3), np.zeros(5), np.zeros(5, int))
+    with Workers() as workers:
+        first = exact.originals(corpus_of(texts), np.full(5, -7), np.zeros(5), np.zeros(5, int), workers)
     assert first.tolist() == [0, 1, 0, 1, 4]
 
 
@@ -89,9 +88,7 @@ def test_input_is_unchanged_and_every_line_is_accounted_for(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_the_result_does_not_depend_on_the_number_of_workers(seed, tmp_path, monkeypatch):
-    for module in (decide, jsonl, segments):  # Many batches, for the workers to race over.
-        monkeypatch.setattr(module, "BATCH_BYTES", 4000)
+def test_the_result_does_not_depend_on_the_number_of_workers(seed, tmp_path, small_batches):
     source = write_jsonl(tmp_path / "in.jsonl", [{"text": text} for text in corpus(seed)])
     results = []
     for workers in (1, 2, 5):

@@ -1,3 +1,7 @@
+import itertools
+from collections import Counter
+
+import numba
 import numpy as np
 import pytest
 from datasketch import WeightedMinHashGenerator
@@ -5,13 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from semhash_llm.arrays import strings_to_arrow
-from semhash_llm.settings import Cascade
+from semhash_llm.cascade import find_candidates
+from semhash_llm.pairs.edits import _distance
+from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.workers import Workers
+from semhash_llm.settings import Cascade, Settings
 from semhash_llm.stages import block, exact
-from semhash_llm.stages.encode import Sketches, encode
-from semhash_llm.text.anchors import PassageCounts, find_anchors
+from semhash_llm.stages.encode import Encoded, encode, encode_corpus
+from semhash_llm.text.anchors import find_anchors
 from semhash_llm.text.minhash import SLOTS, sketch
 from semhash_llm.text.tokens import tokenise
-from semhash_llm.workers import Workers
 
 
 def estimate(items, a, b, slots):
@@ -47,19 +54,17 @@ def test_the_sketch_is_unbiased_at_its_real_size_also_with_empty_slots(size):
     assert abs(np.mean(errors)) < 0.015
 
 
-def test_records_of_very_different_entropy_meet():
+def test_records_of_very_different_entropy_meet(weights):
     rng = np.random.default_rng(3)
     minhash = rng.integers(1 << 16, size=(50, SLOTS), dtype=np.uint16)
     minhash[7, :56] = minhash[3, :56]
     entropy = np.full(50, 2, np.float32)
     entropy[7] = 14
-    sketches = Sketches(
-        minhash, np.zeros((50, 2), np.int64), entropy, np.ones(50, np.int64), np.zeros(51, np.int64), np.zeros(0, np.int64)
-    )
+    blank = encode(strings_to_arrow([""] * 50), weights)
+    encoded, cascade = Encoded([blank | {"minhash": minhash, "entropy": entropy}]), Cascade(blockers=("minhash",))
     with Workers(1) as workers:
-        assert block.propose(
-            sketches, np.arange(50), np.zeros(50, bool), np.zeros(50, int), Cascade(blockers=("minhash",)), workers
-        ).pairs.tolist() == [[7, 3]]
+        found = block.propose(encoded, np.arange(50), np.zeros(50, bool), np.zeros(50, int), cascade, workers)
+    assert found.pairs.tolist() == [[7, 3]]
 
 
 def test_a_shared_passage_of_25_words_always_shares_an_anchor(weights, articles):
@@ -70,16 +75,37 @@ def test_a_shared_passage_of_25_words_always_shares_an_anchor(weights, articles)
         assert set(anchors.key[: anchors.offsets[1]]) & set(anchors.key[anchors.offsets[1] :])
 
 
-def test_passage_counts():
-    keys = np.random.default_rng(4).integers(1 << 48, size=200)
-    counts = PassageCounts.of(np.concatenate([keys, keys[:100], keys[:10]]))
-    assert counts.lookup(keys).tolist() == [3] * 10 + [2] * 90 + [1] * 100
+def test_passages_are_counted_once_per_text_over_many_partitions(weights, articles, small_batches):
+    texts = [articles[0], f"{articles[0]} {articles[0]} {articles[1]}", *articles[1:30], f"{articles[2]} {articles[0]}"]
+    anchors = find_anchors(tokenise(strings_to_arrow(texts), weights.lexicon))
+    expected = Counter(key for own in np.split(anchors.key, anchors.offsets[1:-1]) for key in set(own.tolist()))
+    with Workers() as workers:
+        counts = find_candidates(corpus_of(texts), weights, Settings(), workers).decider.verifier.counts
+    assert counts.lookup(np.array(list(expected))).tolist() == list(expected.values())
+    assert max(expected.values()) == 3
 
 
 def test_a_text_encodes_the_same_in_any_company(weights, articles):
-    alone, among = (encode(strings_to_arrow(texts), weights) for texts in (articles[3:4], articles))
-    for name in ("minhash", "code", "anchors", "content"):
-        assert alone[name][0] == among[name][3]
+    with Workers() as workers:
+        alone, among = (encode_corpus(corpus_of(texts), weights, workers) for texts in (articles[3:4], articles))
+    for ours, theirs in zip(alone.sketches(np.array([0])), among.sketches(np.array([3])), strict=True):
+        assert np.array_equal(ours, theirs)
+    assert np.array_equal(alone.content.take(np.array([0]))[0], among.content.take(np.array([3]))[0])
+
+
+@numba.njit
+def distance_of(a, b):
+    return _distance(a, b, np.arange(4, dtype=np.uint16), np.empty(64, np.uint16))
+
+
+@given(*[st.lists(st.integers(0, 3), min_size=1, max_size=64)] * 2)
+def test_the_spelling_distance_is_that_of_the_plain_table(a, b):
+    table = np.add.outer(np.arange(len(a) + 1), np.arange(len(b) + 1))
+    for i, j in itertools.product(range(1, len(a) + 1), range(1, len(b) + 1)):
+        table[i, j] = min(table[i - 1, j] + 1, table[i, j - 1] + 1, table[i - 1, j - 1] + (a[i - 1] != b[j - 1]))
+        if i > 1 and j > 1 and a[i - 2 : i] == b[j - 2 : j][::-1]:
+            table[i, j] = min(table[i, j], table[i - 2, j - 2] + 1)
+    assert distance_of(np.array(a, np.uint16), np.array(b, np.uint16)) == table[-1, -1]
 
 
 def test_the_bloom_filter_misses_no_repeat_and_seldom_cries_wolf():

@@ -38,7 +38,7 @@ def weighted_against_uniform(sources: Sources, weights: Weights) -> dict[str, fl
     batch = TextBatch.of(tokens)
     logits, attention = weights.scorer(batch)
     schemes = {
-        "weighted": token_weights(batch, logits.sigmoid()[batch.token_chunk], attention).numpy(),
+        "weighted": token_weights(logits.sigmoid()[batch.token_chunk] * batch.idf, attention).numpy(),
         "uniform": np.ones(len(tokens.hash), np.float32),
     }
     results = {}

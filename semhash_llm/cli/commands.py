@@ -16,6 +16,8 @@ Row = dict[str, Any]
 def dedup(**options: Any) -> None:
     summary = semhash_llm.dedup_files(**options, progress=True)
     _print_summary(summary, options["output"])
+    if summary["resumed_tasks"]:
+        print(f"Resumed an interrupted run: {summary['resumed_tasks']:,} of its tasks were finished.")
     print(f"Repeated fragments: {summary['fragments']:,}. Records cut: {summary['records_cut']:,}.")
     if failures := summary.get("judge", {}).get("failures"):
         _warn(f"the judge gave no answer for some pairs, which were kept: {failures}")

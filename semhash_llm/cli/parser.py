@@ -43,6 +43,10 @@ def build_parser() -> Parser:
     option("--cut-fragments", action="store_true", help="cut passages that many records share, leaving one copy")
     option("--fragment-length", type=int, metavar="N", help=f"in characters (default: {Settings.fragment_length})")
     option("--fragment-count", type=int, metavar="N", help=f"in records (default: {Settings.fragment_count})")
+    option("--memory-limit", metavar="SIZE", help="peak resident memory, such as 1.5GB; a run that cannot fit is refused")
+    option("--work-dir", metavar="DIR", help="where texts and sketches lie during a run (default: beside OUT)")
+    option("--executor", choices=("local", "ray"), help="threads (default), or Ray tasks over shared storage")
+    option("--ray-address", metavar="ADDRESS", help="a running Ray cluster (default: start one on this machine)")
 
     option = command("compare", "Say whether one text is redundant given another.", _decision)
     option("texts", nargs="*", default=[], metavar="A B", help="two texts, or two UTF-8 files")
@@ -134,4 +138,5 @@ def _decision(parser: Parser) -> None:
 def _engine(parser: Parser) -> None:
     option = parser.add_argument_group("the engine").add_argument
     option("--weights", metavar="DIR", help="the `weights` folder of a training run (default: the released weights)")
+    option("--device", metavar="NAME", help="where the networks run: cpu (default), cuda or cuda:N")
     option("--workers", type=int, metavar="N", help="threads (default: every core)")

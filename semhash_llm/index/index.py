@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from semhash_llm import cascade
-from semhash_llm.arrays import Array, decoded, strings_to_arrow
-from semhash_llm.cascade import Outcome, Standing
-from semhash_llm.comparison import describe
+from semhash_llm.arrays import Array
+from semhash_llm.cascade import FromIndex, Outcome, Standing
+from semhash_llm.comparison import described
 from semhash_llm.errors import UsageError
 from semhash_llm.findings import Findings
 from semhash_llm.index.lookup import neighbours, stored_counts
@@ -22,12 +22,12 @@ from semhash_llm.index.store import Store
 from semhash_llm.io.fields import Fields, as_text, lookup
 from semhash_llm.io.records import Row
 from semhash_llm.job import Job, Result, groups_of
-from semhash_llm.segments import Segments, segments_of
+from semhash_llm.runtime.columns import Ragged, corpus_of
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
-from semhash_llm.stages.encode import Sketches
-from semhash_llm.stages.exact import BLANK, fingerprints
+from semhash_llm.stages.encode import Encoded, encode_corpus
+from semhash_llm.stages.exact import BLANK, fingerprint_corpus
 from semhash_llm.weights import WeightsSource, load_weights
-from semhash_llm.workers import Workers
 
 REBUILD_RECORDS = 50_000
 
@@ -42,6 +42,7 @@ class Index:
         text_field: str | Sequence[str] = "text",
         id_field: str = "id",
         weights: WeightsSource = None,
+        device: str | None = None,
         workers: int | None = None,
         wait: float = 30,
         **settings: Any,
@@ -49,7 +50,7 @@ class Index:
         self.fields = Fields.of(text_field, id_field)
         self.settings = Settings(**settings)
         self.workers = workers
-        self.weights, self.store = load_weights(weights), Store(Path(folder), wait)
+        self.weights, self.store = load_weights(weights, device), Store(Path(folder), wait)
 
     def __len__(self) -> int:
         with self.store.transaction(write=False):
@@ -64,8 +65,8 @@ class Index:
         source = Batch(records, self.fields)
         with Workers(self.workers) as pool:
             job = Job(source, [], self.settings, self.weights, pool)
-            with self.adding(job) as (outcome, findings):
-                return job.result(source, outcome, findings)
+            with self.adding(job) as findings:
+                return job.result(source, findings)
 
     def query(self, record: str | Row) -> list[Row]:
         """The stored records that this one duplicates or contains, surest first, as `compare` with this one as `a` has them."""
@@ -73,18 +74,14 @@ class Index:
         category = as_text(lookup(record, self.settings.group_by or ""))
         with self.store.transaction(write=False), Workers(1) as pool:
             self._check(self.settings)
-            found = self._neighbours(segments_of([strings_to_arrow([text])]), groups_of([category]), pool)
+            found, known, _ = self._neighbours(corpus_of([text]), groups_of([category]), pool)
             if not (found := [row for row in found if json.loads(row.category) == category]):
                 return []
-            corpus = segments_of([strings_to_arrow([text, *(decoded(row.text) for row in found)])])
-            stored = np.arange(len(found) + 1)
-            standing = Standing(
-                stored, stored > 0, groups_of([category] * len(stored)), partial(stored_counts, self.store.runs())
-            )
-            decider = cascade.pair_decider(corpus, self.weights, self.settings, pool, standing)
-            verdicts = decider.decide(np.stack([0 * stored[1:], stored[1:]], 1), both_ways=True)
-        own = text.encode(errors="surrogatepass")
-        matches = [row.as_dict() | describe(verdicts, at, own, row.text) for at, row in enumerate(found)]
+            corpus, stored = corpus_of([text, *(row.text for row in found)]), np.arange(len(found) + 1)
+            standing = Standing(stored, stored > 0, groups_of([category] * len(stored)))
+            decider = cascade.pair_decider(corpus, self.weights, self.settings, pool, (known, standing))
+            verdicts = described(decider, np.stack([0 * stored[1:], stored[1:]], 1))
+        matches = [row.as_dict() | verdict for row, verdict in zip(found, verdicts, strict=True)]
         return sorted((match for match in matches if match["duplicate"]), key=lambda match: -match["probability"])
 
     def remove(self, *ids: Any) -> list[Row]:
@@ -101,24 +98,24 @@ class Index:
             for start in range(0, end, REBUILD_RECORDS):
                 numbers = range(start, min(start + REBUILD_RECORDS, end))
                 # A removed record leaves a blank row, so that the others keep their numbers.
-                texts, categories = [""] * len(numbers), [""] * len(numbers)
+                texts, categories = [b""] * len(numbers), [""] * len(numbers)
                 for row in self.store.fetch(list(numbers)):
-                    texts[row.number - start], categories[row.number - start] = decoded(row.text), json.loads(row.category)
-                self.store.append(self._keyed(segments_of([strings_to_arrow(texts)]), groups_of(categories), pool)[0])
+                    texts[row.number - start], categories[row.number - start] = row.text, json.loads(row.category)
+                self.store.append(self._keyed(corpus_of(texts), groups_of(categories), pool)[0])
             self.store.set("weights", self.weights.fingerprint)
 
     @contextmanager
-    def adding(self, job: Job, dry_run: bool = False) -> Iterator[tuple[Outcome, Findings]]:
+    def adding(self, job: Job, dry_run: bool = False) -> Iterator[Findings]:
         """Run a job against the index. Its survivors are committed when the block ends without an error."""
         with self.store.transaction(write=False) if dry_run else self.store.writing():
             self._check(job.settings)
-            corpus = segments_of(job.source.texts)
+            corpus = job.source.corpus()
             rows = np.arange(len(job.source))
             categories = job.categories(job.source)
             with job.workers.stage("index", "records") as flow:
-                found = self._neighbours(corpus, groups := groups_of(categories), job.workers)
+                found, known, keyed = self._neighbours(corpus, groups_of(categories), job.workers)
                 ids = [key_of(name) for name, _ in job.source.identify(rows)]
-                texts = corpus.column("text").to_pylist()
+                texts = corpus.texts(rows).to_pylist()
                 new = [Stored(-1, *row) for row in zip(ids, map(key_of, categories), texts, strict=True)]
                 # A record that is already stored under its own id is a retry, not its own duplicate.
                 waiting = {row[1:]: row.number for row in found}
@@ -126,20 +123,21 @@ class Index:
                 found = [row for row in found if row[1:] in waiting]
                 flow.entered, flow.passed = len(new), len(found)
             job.references.insert(0, StoredSource(found, self.store.folder, job.settings.group_by))
-            outcome, findings = job.run(numbers >= 0, partial(stored_counts, self.store.runs()))
-            yield outcome, findings
+            findings = job.run(numbers >= 0, known)
+            yield findings
             if not dry_run:
-                self._store(outcome, new, np.concatenate([numbers, np.array([row.number for row in found], np.int64)]), groups)
+                self._store(
+                    findings.outcome, new, np.concatenate([numbers, np.array([row.number for row in found], np.int64)]), keyed
+                )
                 self.store.set("weights", self.weights.fingerprint)
                 self.store.set("group_by", job.settings.group_by)
 
-    def _store(self, outcome: Outcome, new: list[Stored], numbers: Array, groups: Array) -> None:
+    def _store(self, outcome: Outcome, new: list[Stored], numbers: Array, keyed: Keyed) -> None:
         """`numbers` has each record's number in the index, or -1. Those of other references come after, and have none."""
-        prints, total = outcome.blocked.prints, len(outcome.keeper)
-        groups = np.pad(groups, (0, total - len(groups)))
+        prints, total = outcome.prints, len(outcome.keeper)
         numbers = np.pad(numbers, (0, total - len(numbers)), constant_values=-1)
         fresh = outcome.kept & (numbers < 0) & (prints != BLANK) & (np.arange(total) < len(new))
-        first = self.store.append(Keyed.of(outcome.blocked.sketches, prints, groups).only(fresh))
+        first = self.store.append(keyed.only(fresh[: len(new)]))
         numbers[fresh] = first + np.arange(fresh.sum())
         keepers = numbers[outcome.keeper].tolist()
         self.store.insert(
@@ -151,16 +149,15 @@ class Index:
             ),
         )
 
-    def _neighbours(self, corpus: Segments, groups: Array, workers: Workers) -> list[Stored]:
-        if not (runs := self.store.runs()):
-            return []
-        keyed, prints = self._keyed(corpus, groups, workers)
-        return self.store.fetch(neighbours(runs, keyed, prints, groups).tolist())
+    def _neighbours(self, corpus: Ragged, groups: Array, workers: Workers) -> tuple[list[Stored], FromIndex, Keyed]:
+        """Also what was computed on the way, which the cascade and the store need again."""
+        (keyed, encoded, prints), runs = self._keyed(corpus, groups, workers), self.store.runs()
+        found = self.store.fetch(neighbours(runs, keyed, prints, groups).tolist()) if runs else []
+        return found, FromIndex(encoded, partial(stored_counts, runs)), keyed
 
-    def _keyed(self, corpus: Segments, groups: Array, workers: Workers) -> tuple[Keyed, Array]:
-        sketches = Sketches.of(cascade.encode_corpus(corpus, self.weights, workers))
-        prints = fingerprints(corpus.column("text"))
-        return Keyed.of(sketches, prints, groups), prints
+    def _keyed(self, corpus: Ragged, groups: Array, workers: Workers) -> tuple[Keyed, Encoded, Array]:
+        encoded, prints = encode_corpus(corpus, self.weights, workers), fingerprint_corpus(corpus, workers)
+        return Keyed.of(encoded, prints, groups), encoded, prints
 
     def _check(self, settings: Settings) -> None:
         if self.store.setting("weights", self.weights.fingerprint) != self.weights.fingerprint:

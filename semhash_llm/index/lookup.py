@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from semhash_llm.arrays import Array
-from semhash_llm.index.runs import Keyed, Run, bucket_bounds, meetings
+from semhash_llm.arrays import Array, distinct, unpack
+from semhash_llm.index.runs import Keyed, Run, bucket_bounds, meetings, packed_keys
 from semhash_llm.settings import BLOCKERS, Cascade
-from semhash_llm.stages.bands import packed_keys
-from semhash_llm.stages.block import distinct, unpack
 from semhash_llm.stages.screen import passes, sketch_agreements
 
 # Shared anchors are only counted here, not weighed by content, so the bar is lower than the screen's own.

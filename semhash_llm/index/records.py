@@ -5,10 +5,11 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from semhash_llm.arrays import Array, bytes_of, decoded
+from semhash_llm.arrays import Array, decoded
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.records import Row
 from semhash_llm.io.sources import InMemory
+from semhash_llm.runtime.shelf import load
 
 # Names that cannot clash with the user's field for groups.
 TEXT_FIELD, ID_FIELD = "\0text", "\0id"
@@ -40,8 +41,8 @@ class StoredSource(InMemory):
         ]
         super().__init__(rows, Fields((TEXT_FIELD,), ID_FIELD))
 
-    def places(self, block: int, rows: Array) -> list[Row]:
-        return [{"index": str(self.folder)}] * len(rows)
+    def places(self, records: Array) -> list[Row]:
+        return [{"index": str(self.folder)}] * len(records)
 
 
 class Batch(InMemory):
@@ -49,7 +50,7 @@ class Batch(InMemory):
 
     def __init__(self, data: Any, fields: Fields) -> None:
         super().__init__(data, fields)
-        self.digest = hashlib.sha256(b"".join(part.tobytes() for part in bytes_of(self.records.texts))).hexdigest()[:12]
+        self.digest = hashlib.sha256(b"".join(load(piece).tobytes() for piece in self.segments[0].values())).hexdigest()[:12]
 
     def name_of(self, place: Row) -> Any:
         return f"{self.digest}:{place['row']}"

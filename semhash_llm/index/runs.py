@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, owners_of
+from semhash_llm.arrays import Array, distinct, owners_of
 from semhash_llm.kernels import kernel
 from semhash_llm.settings import Cascade
-from semhash_llm.stages.bands import bands_of, packed_keys
-from semhash_llm.stages.encode import CONTENT_BITS, Sketches
+from semhash_llm.stages.bands import bands_of
+from semhash_llm.stages.encode import KEY_SHIFT, Encoded
 
 # Of the records under one key, a newcomer meets this many of the oldest and as many of the newest.
 BUCKET_ENDS = 4
 ROW_MASK = 0xFFFFFFFF
+INDEX_BLOCK_BITS = 17  # Of an SPH block. An index grows, so it cannot choose by the number of records.
 
 
 class Keyed(NamedTuple):
@@ -30,13 +31,16 @@ class Keyed(NamedTuple):
     anchor_count: Array
 
     @classmethod
-    def of(cls, sketches: Sketches, prints: Array, groups: Array) -> "Keyed":
-        bands = bands_of(Cascade(), 64 * sketches.code.shape[1])
-        banded = np.concatenate([band.keys(sketches.minhash, sketches.code, sketches.entropy, groups) for band in bands])
-        rows = np.concatenate([owners_of(sketches.anchor_offsets), np.arange(len(prints))])
-        passages = packed_keys(np.concatenate([sketches.anchors >> CONTENT_BITS, prints]), groups[rows], rows)
-        banded = banded[sketches.fullness[banded & ROW_MASK] > 0]
-        return cls(np.sort(banded), np.sort(passages), sketches.minhash, sketches.code, np.diff(sketches.anchor_offsets))
+    def of(cls, encoded: Encoded, prints: Array, groups: Array) -> "Keyed":
+        """The first records, as many as there are fingerprints."""
+        ids = np.arange(len(prints))
+        sketches, has_words = encoded.sketches(ids), encoded.fullness.take(ids) > 0
+        bands = bands_of(Cascade(), 64 * sketches.code.shape[1], INDEX_BLOCK_BITS)
+        keys, rows, _ = bands.keys(sketches.minhash, sketches.code, encoded.entropy.take(ids))
+        banded = packed_keys(keys, groups[rows], rows)[has_words[rows]]
+        rows = np.concatenate([owners_of(sketches.anchor_offsets), ids])
+        passages = packed_keys(np.concatenate([sketches.anchors >> KEY_SHIFT, prints]), groups[rows], rows)
+        return cls(np.sort(banded), distinct(passages), sketches.minhash, sketches.code, np.diff(sketches.anchor_offsets))
 
     def only(self, chosen: Array) -> "Keyed":
         """The chosen rows, numbered anew."""
@@ -75,6 +79,11 @@ class Run:
     @cached_property
     def keyed(self) -> Keyed:
         return Keyed._make(np.asarray(np.load(path, mmap_mode="r")) for path in self.paths)
+
+
+def packed_keys(hashes: Array, groups: Array, rows: Array) -> Array:
+    """A key in the high 32 bits, and its row in the low ones. Records of different groups get different keys."""
+    return (hashes + groups * 0x9E3779B1) << 32 | rows
 
 
 def bucket_bounds(stored: Array, keys: Array) -> tuple[Array, Array]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from semhash_llm.arrays import binary_array, bytes_of, strings_to_arrow
 from semhash_llm.errors import UsageError
@@ -33,6 +32,8 @@ class Fields:
         arrays = [_as_texts(column) for column in columns]
         if len(arrays) == 1 and not arrays[0].null_count:
             return arrays[0]
+        import pyarrow.compute as pc  # Slow to import.
+
         data, offsets = bytes_of(pc.binary_join_element_wise(*arrays, strings_to_arrow([SEPARATOR])[0], null_handling="replace"))
         return binary_array(data.data, offsets)
 
@@ -67,5 +68,7 @@ def as_text(value: Any) -> str:
 
 def _as_texts(column: pa.ChunkedArray) -> pa.Array:
     if column.type in (pa.string(), pa.large_string(), pa.string_view()):
+        if column.type == pa.large_string() and column.num_chunks == 1:
+            return column.chunk(0).view(pa.large_binary())
         return column.cast(pa.large_binary()).combine_chunks()
     return strings_to_arrow([as_text(value) for value in column.to_pylist()])

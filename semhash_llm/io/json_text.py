@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,12 @@ from semhash_llm.io.records import Row
 
 BEFORE_KEY = re.compile(r'[\ufeff\s]*[{,]\s*(?=")')
 BEFORE_VALUE = re.compile(r"\s*:\s*")
-DECODER = json.JSONDecoder()
+DECODER, ENCODER = json.JSONDecoder(), json.JSONEncoder(ensure_ascii=False, default=str)
+ARRAY_OPEN, ARRAY_EMPTY, AFTER_ITEM = re.compile(r"\s*\[\s*"), re.compile(r"]\s*"), re.compile(r"\s*([,\]])\s*")
 
 
 def dumps(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return ENCODER.encode(value)
 
 
 def encoded(text: str) -> bytes:
@@ -31,7 +33,7 @@ def json_line(row: Row) -> bytes:
 def parse_object(line: bytes) -> Row:
     """Raises a ValueError that completes the sentence "The line cannot be read because ..."."""
     try:
-        record = json.loads(line.decode("utf-8-sig"))
+        record = DECODER.decode(line.removeprefix(codecs.BOM_UTF8).decode())
     except UnicodeDecodeError as error:
         wide = line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         raise ValueError("it is UTF-16, not UTF-8" if wide else f"byte {error.start} is not UTF-8") from error
@@ -50,6 +52,30 @@ def read_objects(path: Path) -> Iterator[tuple[int, Row]]:
                 yield number, parse_object(line)
             except ValueError as error:
                 raise UsageError(f"Cannot read line {number} of {path}: {error}. Give one JSON object on each line.") from error
+
+
+def array_items(pieces: Iterator[str]) -> Iterator[str]:
+    """The text of each item of an array that comes in pieces. The first piece must reach the first item."""
+    text, count = next(pieces), 0
+    at, ended = ARRAY_OPEN.match(text).end(), False  # type: ignore[union-attr]
+    while not (count == 0 and ended and ARRAY_EMPTY.fullmatch(text, at)):
+        try:
+            end = DECODER.raw_decode(text, at)[1]
+            after = AFTER_ITEM.match(text, end)
+            if not after or (after.end() == len(text)) != (ended and after[1] == "]") or (after[1] == "]" and not ended):
+                raise ValueError("unexpected text or end")
+        except ValueError as error:
+            # An error long before the end of what has been read is not for want of more, unless a string is open.
+            settled = isinstance(error, json.JSONDecodeError) and error.pos < len(text) - 16 and "Unterminated" not in error.msg
+            if ended or settled:
+                raise ValueError(f"{getattr(error, 'msg', error)}, in or after item {count + 1}") from error
+            more = "".join(islice(pieces, 1 + (len(text) - at >> 20)))
+            text, at, ended = text[at:] + more, 0, not more
+            continue
+        yield text[at:end]
+        if after[1] == "]":
+            return
+        at, count = after.end(), count + 1
 
 
 def updated(text: str, values: Row) -> str:

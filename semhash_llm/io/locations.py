@@ -1,13 +1,16 @@
 """Turns what the user named (files, folders, globs, URLs) into files that can be opened."""
 
 import glob
+import io
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -22,7 +25,7 @@ Paths = str | Path | Sequence[str | Path]
 @dataclass
 class Location:
     shown: str  # As messages and findings name it. Never with a URL's password or token.
-    path: str
+    path: str  # Absolute, as a task may run in another directory.
     name: PurePosixPath  # Its place under OUT/kept.
     filesystem: Any = None  # An fsspec file system, for a URL.
     in_folder: bool = False
@@ -33,38 +36,86 @@ class Location:
 
     @cached_property
     def suffix(self) -> str:
-        return PurePosixPath(self.name.stem if self.compression else self.name.name).suffix.lower()
+        return os.path.splitext(self.name.stem if self.compression else self.name.name)[1].lower()
 
     @property
     def is_document(self) -> bool:
         return self.suffix in TEXT_SUFFIXES or (self.in_folder and self.suffix not in DATA_SUFFIXES)
 
+    @cached_property
+    def real_path(self) -> str:
+        folder, name = os.path.split(self.path)
+        return os.path.realpath(self.path) if os.path.islink(self.path) else os.path.join(_real_folder(folder), name)
+
+    @property
+    def plain_path(self) -> str | None:
+        """If the file is local, uncompressed and no pipe, so that it can be read by position."""
+        return self.real_path if not self.filesystem and not self.compression and os.path.isfile(self.path) else None
+
     @contextmanager
-    def open(self) -> Iterator[pa.NativeFile]:
+    def open(self) -> Iterator[BinaryIO]:
+        with self._errors():
+            file = (self.filesystem.open if self.filesystem else open)(self.path, "rb")
+        with file, pa.input_stream(file, self.compression) if self.compression else nullcontext(file) as stream:
+            yield io.BufferedReader(_Reader(stream, self._errors))
+
+    @contextmanager
+    def open_seekable(self, work_folder: Path | None) -> Iterator[Any]:
+        if self.plain_path:
+            with self._errors():
+                file = pa.OSFile(self.plain_path)
+            with file:
+                yield file
+            return
+        with self.open() as stream, tempfile.TemporaryFile(dir=work_folder) as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            yield copy
+
+    def read(self) -> bytes:
+        with self._errors(), self.open() if self.filesystem or self.compression else open(self.path, "rb") as stream:
+            return stream.read()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
         try:
-            opener = self.filesystem.open if self.filesystem else open
-            with opener(self.path, "rb") as file, pa.input_stream(file, self.compression) as stream:
-                yield stream
+            yield
         except (OSError, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or str(error).splitlines()[0].replace(self.path, self.shown)
             raise UsageError(f"Cannot read {self.shown}: {cause}. Check that the file is there, and whole.") from error
 
-    def read(self) -> bytes:
-        with self.open() as stream:
-            return bytes(stream.read())
+
+class _Reader(io.RawIOBase):
+    """Blames the input for errors in reading it, and not for those that occur meanwhile, such as a full disk."""
+
+    def __init__(self, stream: Any, errors: Callable[[], AbstractContextManager[None]]) -> None:
+        self._stream, self._errors = stream, errors
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with self._errors():
+            return int(self._stream.readinto(buffer))
+
+
+@lru_cache(64)  # The files of a large folder share it. Emptied by `locate`.
+def _real_folder(folder: str) -> str:
+    return os.path.realpath(folder)
 
 
 def local(path: str | Path) -> Location:
-    return Location(str(path), str(path), PurePosixPath(Path(path).name))
+    return Location(str(path), os.path.join(os.getcwd(), path), PurePosixPath(Path(path).name))
 
 
 def locate(inputs: Paths) -> list[Location]:
     """Files keep their names, and their folders too if that is what tells them apart."""
     inputs = [inputs] if isinstance(inputs, str | Path) else inputs
+    _real_folder.cache_clear()
     found = [location for name in inputs for location in (_remote if "://" in str(name) else _local)(str(name))]
     if not found:
         raise UsageError("There is no input. Name at least one file.")
-    if len({location.shown if location.filesystem else os.path.realpath(location.path) for location in found}) < len(found):
+    if len({location.shown if location.filesystem else location.real_path for location in found}) < len(found):
         raise UsageError("An input is named twice, so it would be its own duplicate. Name each file once.")
     if len({location.name for location in found}) < len(found):
         whole = [
@@ -78,8 +129,10 @@ def locate(inputs: Paths) -> list[Location]:
 
 def _local(name: str) -> list[Location]:
     if os.path.isdir(name):
-        paths = [path for path in sorted(Path(name).rglob("*")) if path.is_file()]
-        return _folder(name, [Location(str(path), str(path), PurePosixPath(path.relative_to(name).as_posix())) for path in paths])
+        root, shown = os.path.join(os.getcwd(), name, ""), os.path.join(Path(name), "").removeprefix("./")
+        paths = (os.path.join(folder, file)[len(root) :] for folder, _, files in os.walk(root) for file in files)
+        inner = sorted((path for path in paths if os.path.isfile(root + path)), key=lambda path: path.split(os.sep))
+        return _folder(name, [Location(shown + path, root + path, PurePosixPath(path)) for path in inner])
     if os.path.exists(name):
         return [local(name)]
     if not (matches := [path for path in sorted(glob.glob(name, recursive=True)) if os.path.isfile(path)]):

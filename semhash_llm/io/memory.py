@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from semhash_llm.arrays import Array, strings_to_arrow, to_arrow
 from semhash_llm.errors import UsageError
 from semhash_llm.io.fields import MISSING, Fields, lookup, missing_field, replaced
-from semhash_llm.io.records import Selection
+from semhash_llm.io.records import ANNOTATIONS, Selection
 
 
 def records_of(data: Any, fields: Fields) -> "Items | Columns":
@@ -65,13 +64,16 @@ class Columns:
     """An Arrow table. Subclasses say how other tables give a column, pick rows and take a new column."""
 
     def __init__(self, table: Any, fields: Fields, where: str = "The table") -> None:
-        self.table = table
+        self.table, self.fields = table, fields
         self.names = list(table.column_names if hasattr(table, "column_names") else table.columns)
-        columns = [self._field(name) for name in fields.text]
-        for name, column in zip(fields.text, columns, strict=True):
+        self._text_columns = [self._field(name) for name in fields.text]
+        for name, column in zip(fields.text, self._text_columns, strict=True):
             if column is None:
                 raise missing_field(name, where, self.names)
-        self.texts = fields.join_columns(columns)
+
+    @property
+    def texts(self) -> pa.Array:
+        return self.fields.join_columns(self._text_columns)
 
     def values(self, name: str, rows: Array) -> list[Any]:
         column = self._field(name)
@@ -86,7 +88,7 @@ class Columns:
             new = [replaced({outer: cell}, name, update[name])[outer] if name in update else cell for cell, update in cells]
             table = self.with_column(table, outer, pa.array(new, self.column(self.table, outer).type))
         for name, values in selection.added.items():
-            table = self.with_column(table, name, pa.array(values))
+            table = self.with_column(table, name, pa.array(values, ANNOTATIONS[name]))
         return table
 
     def _field(self, name: str) -> pa.ChunkedArray | None:
@@ -98,8 +100,9 @@ class Columns:
                 f"The column {outer!r} is there twice, or mixes types ({error}). Make it one column of one type."
             ) from error
         for part in inner:
-            nested = column is not None and pa.types.is_struct(column.type) and column.type.get_field_index(part) >= 0
-            column = pc.struct_field(column, part) if nested else None
+            if column is None or not pa.types.is_struct(column.type) or column.type.get_field_index(part) < 0:
+                return None
+            column = column.flatten()[column.type.get_field_index(part)]
         return column
 
     def column(self, table: Any, name: str) -> pa.ChunkedArray:

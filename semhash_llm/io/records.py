@@ -1,29 +1,26 @@
-"""What every source of records offers, in a file or in memory."""
+"""Which records go back to the user, and what changes in them."""
 
+import json
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from semhash_llm.arrays import Array
+from semhash_llm.runtime.columns import Ragged
 
 Row = dict[str, Any]
+ANNOTATIONS = {"dedup_cluster": pa.int64(), "dedup_cluster_size": pa.int64(), "dedup_verdict": pa.string()}
 
 
 @dataclass
 class Selection:
-    """The records to write, and what changes in them."""
+    """The records to write of one block or table."""
 
     rows: Array
     changes: dict[int, dict[str, str]] = field(default_factory=dict)  # New values of text fields, by row.
     added: dict[str, list[Any]] = field(default_factory=dict)  # New fields, with a value for each of `rows`.
-
-    def part(self, start: int, stop: int) -> "Selection":
-        """The rows from `start` to `stop`, counted from `start`."""
-        low, high = self.rows.searchsorted([start, stop])
-        rows = self.rows[low:high]
-        changes = {row - start: self.changes[row] for row in rows.tolist() if row in self.changes} if self.changes else {}
-        return Selection(rows - start, changes, {name: values[low:high] for name, values in self.added.items()})
 
     def updates(self) -> list[Row]:
         """For each of `rows`, the fields to set."""
@@ -33,9 +30,26 @@ class Selection:
         ]
 
 
-class Records(Protocol):
-    texts: pa.Array
+class Changes(NamedTuple):
+    records: Array  # Sorted.
+    values: Ragged  # For each, a JSON object with the new values of its text fields; or nothing.
 
-    def values(self, name: str, rows: Array) -> list[Any]:
-        """None where a record lacks the field."""
-        ...
+
+@dataclass
+class Output:
+    """The records to write of a whole source."""
+
+    records: Array
+    changes: Changes | None = None
+    added: dict[str, Array] = field(default_factory=dict)
+
+    def selection(self, start: int, stop: int) -> Selection:
+        """The records from `start` to `stop`, counted from `start`."""
+        own, changes = slice(*self.records.searchsorted([start, stop])), {}
+        if self.changes:
+            changed = np.arange(*self.changes.records.searchsorted([start, stop]))
+            rows = zip(
+                (self.changes.records[changed] - start).tolist(), self.changes.values.texts(changed).to_pylist(), strict=True
+            )
+            changes = {row: json.loads(values) for row, values in rows if values}
+        return Selection(self.records[own] - start, changes, {name: values[own].tolist() for name, values in self.added.items()})

@@ -1,5 +1,7 @@
 """The attention scorer: which chunks of a text are content, and which words the teacher attends to."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -8,54 +10,63 @@ from semhash_llm.networks.inputs import SHAPES, TextBatch
 from semhash_llm.text.tokens import CHUNK_SIZE
 
 # A chunk sees the mean cues of this many chunks to its left and to its right, and the sums over all the rest of its text.
-REACHES, EVERYTHING = (1, 5, 32), 1 << 30
+REACHES = (2, 16)
 
 
 class Scorer(nn.Module):
+    """It runs on every chunk of a corpus, so its layers are narrow and work in place."""
+
     def __init__(
-        self, rows: int = 1 << 13, width: int = 16, hidden: int = 32, cues: int = 4, attention_rows: int = 1 << 15
+        self, rows: int = 1 << 13, width: int = 24, hidden: int = 16, cues: int = 2, attention_rows: int = 1 << 15
     ) -> None:
         super().__init__()
         self.config = {"rows": rows, "width": width, "hidden": hidden, "cues": cues, "attention_rows": attention_rows}
         self.words = nn.Parameter(torch.zeros(rows, width))
         self.shapes = nn.Parameter(0.1 * torch.randn(SHAPES, width))
-        self.local = nn.Linear(2 * width + 2, hidden)
-        self.cues = nn.Linear(hidden, cues)
-        self.own = nn.Linear(hidden, hidden)
+        self.sizes = nn.Parameter(0.1 * torch.randn(2, width))
+        self.cues = nn.Linear(width, cues)
+        self.own = nn.Linear(width, hidden)
         self.context = nn.Linear((2 * len(REACHES) + 3) * (cues + 1), hidden, bias=False)
-        self.head = nn.Linear(hidden, 1)
+        self.head = nn.Sequential(nn.ReLU(inplace=True), nn.Linear(hidden, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, 1))
         self.word_attention = nn.Parameter(torch.zeros(attention_rows))
         self.shape_attention = nn.Parameter(torch.zeros(SHAPES))
 
     def forward(self, batch: TextBatch) -> tuple[Tensor, Tensor]:
         """Each chunk's content logit, and the log of the attention that each token draws (0 is average)."""
         attention = self.word_attention.index_select(0, batch.word & (len(self.word_attention) - 1))
-        attention = attention + self.shape_attention.index_select(0, batch.shape)
-        starts, size = batch.chunk_offsets[:-1], batch.chunk_size[:, None] / CHUNK_SIZE
-        words = F.embedding_bag(batch.word & (len(self.words) - 1), self.words, starts)
-        shapes = F.embedding_bag(batch.shape, self.shapes, starts)
-        local = self.local(torch.cat([words, shapes, size.clamp(max=2), size.log()], 1)).relu()
-        around = self._surroundings(torch.cat([(2 * self.cues(local)).sigmoid().square() * size, size], 1), batch)
-        return self.head((self.own(local) + self.context(around)).relu()).squeeze(1), attention
+        attention += self.shape_attention.index_select(0, batch.shape)
+        summed = partial(F.embedding_bag, offsets=batch.chunk_offsets, mode="sum", include_last_offset=True)
+        local = summed(batch.word & (len(self.words) - 1), self.words).add_(summed(batch.shape, self.shapes))
+        size = batch.chunk_size / CHUNK_SIZE
+        local = local.div_(batch.chunk_offsets.diff()[:, None].float())
+        local = local.add_(torch.stack([size.clamp(max=2), size.log()], 1) @ self.sizes).relu_()
+        cues = (2 * self.cues(local).T.contiguous()).float().sigmoid().square()
+        around = self._surroundings(torch.cat([cues * size, size[None]]), batch)
+        return self.head(self.own(local).add_(self.context(around.T))).squeeze(1), attention
 
     @staticmethod
     def _surroundings(cues: Tensor, batch: TextBatch) -> Tensor:
+        """Takes and gives [cue, chunk]. No cue is negative, so a window that runs past its text's end has the larger sum."""
         # Sums run through the whole batch; double precision keeps one text's result free of the texts before it.
-        sums = F.pad(cues.double().cumsum(0), (0, 0, 1, 0))
-        here = torch.arange(len(cues), device=cues.device)
-        first, stop = batch.text_chunks[batch.chunk_text], batch.text_chunks[batch.chunk_text + 1]
+        count, far = cues.shape[1], max(REACHES)
+        sums = F.pad(cues, (far + 1, far)).cumsum(1, dtype=torch.float64)
 
-        def windows(reach: int) -> tuple[Tensor, Tensor]:
-            left, right = torch.maximum(here - reach, first), torch.minimum(here + 1 + reach, stop)
-            return (sums[:-1] - sums.index_select(0, left)).float(), (sums.index_select(0, right) - sums[1:]).float()
+        def shifted(by: int) -> Tensor:
+            return sums[:, far + by : far + by + count]
 
-        # The last cue is the window's size: it turns the others into means, and itself into a measure of how full it is.
-        means = [side / (side[:, -1:] + reach / 2) for reach in REACHES for side in windows(reach)]
+        bounds = sums.index_select(1, batch.text_chunks + far)
+        first, stop = (torch.stack([row.index_select(0, batch.chunk_text) for row in ends]) for ends in (bounds, bounds[:, 1:]))
+        before, after, parts = (shifted(0) - first).float(), (stop - shifted(1)).float(), []
+        for reach in REACHES:
+            for window, rest in ((shifted(0) - shifted(-reach), before), (shifted(1 + reach) - shifted(1), after)):
+                side = window.float().minimum(rest)
+                # The last cue is the window's size: it turns the others into means, and itself into how full the window is.
+                parts.append(side / (side[-1] + reach / 2))
         # With content on both sides, a chunk is likely content, whatever it looks like.
-        before, after = ((side + 0.5).log() / 2 for side in windows(EVERYTHING))
-        return torch.cat([*means, before, after, (before - after).abs()], 1)
+        before, after = ((side + 0.5).log() / 2 for side in (before, after))
+        return torch.cat([*parts, before, after, (before - after).abs()])
 
 
-def token_weights(batch: TextBatch, content: Tensor, attention: Tensor) -> Tensor:
-    """The weights of AW-MinHash, from 0 to 1: content × IDF × attention. `content` is a probability per token."""
-    return (content * batch.idf * attention.exp()).clamp(max=1)
+def token_weights(information: Tensor, attention: Tensor) -> Tensor:
+    """The weights of AW-MinHash, from 0 to 1: content × IDF, which is `information`, × attention."""
+    return attention.exp().mul_(information).clamp_(max=1)

@@ -23,7 +23,9 @@ class Student(nn.Module):
     def forward(self, words: Tensor, shapes: Tensor, weights: Tensor, offsets: Tensor) -> Tensor:
         """A unit vector for each run of tokens between `offsets`."""
         weights = weights * self.shape_pooling.exp().index_select(0, shapes)
-        pooled = F.embedding_bag(self.rows_of(words), self.table, offsets[:-1], mode="sum", per_sample_weights=weights)
+        pooled = F.embedding_bag(
+            self.rows_of(words), self.table, offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
         return F.normalize(self.projection(F.normalize(pooled)))
 
 

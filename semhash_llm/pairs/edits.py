@@ -3,10 +3,10 @@
 import numpy as np
 
 from semhash_llm.arrays import Array
-from semhash_llm.kernels import i64, inner_kernel, kernel
+from semhash_llm.kernels import i64, inline_kernel, inner_kernel, kernel, u64
 from semhash_llm.pairs.align import facing
 from semhash_llm.pairs.side import Side
-from semhash_llm.pairs.vocabulary import NEGATION, NUMERAL, PLAIN
+from semhash_llm.pairs.vocabulary import NEGATION, NUMERAL, role_of
 from semhash_llm.text.lexicon import MAX_LEVEL
 from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_STOP, CAPITAL, IDEOGRAPH, KIND, NUMBER, SHOUTED, SYMBOL, WORD
 
@@ -23,22 +23,12 @@ START, STOP, OTHER_START, OTHER_STOP, EDIT_KIND, LIKENESS, FLUENCY, OTHER_FLUENC
 PHRASE_TOKENS, WORD_TOKENS, SPELLING_CHARS = 12, 3, 64
 # A form is taken for a typo if it is rarer than Zipf 3 and over fifty times rarer than what stands opposite.
 TYPO_LEVEL, TYPO_LEVEL_GAP = 12, 7
+LONG_WORD = 7
 # Ideographs are taken for a slip if they fit their neighbours this much worse than what stands opposite.
 SLIP_LEVEL_GAP = 3
 GRAMMAR_LEVEL = 25
 # At the start of a sentence, a capital marks a name only in a word rarer than Zipf 3.5.
 NAME_LEVEL = 14
-
-
-@inner_kernel
-def role_of(shape: int, token: int, roles: Array) -> int:
-    if shape & KIND == NUMBER:
-        return NUMERAL
-    low, high = 0, roles.shape[1] - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if roles[0, middle] < token else (low, middle)
-    return roles[1, low] if roles[0, low] == token else PLAIN
 
 
 @inner_kernel
@@ -50,11 +40,10 @@ def is_name(shape: int, level: int) -> bool:
 def find_edits(own: Side, other: Side, roles: Array, sounds: Array) -> Array:
     partner, back, n = own.partner, other.partner, len(own.partner)
     edits, count, start = np.empty((n + 1, 8), np.int32), 0, 0
-    table = np.empty((SPELLING_CHARS + 1, SPELLING_CHARS + 1), np.int8)
+    heard = np.empty(SPELLING_CHARS, sounds.dtype)
     while start <= n:
-        if 0 < start < n and partner[start] == partner[start - 1] + 1:
+        while 0 < start < n and partner[u64(start)] == partner[u64(start - 1)] + 1:
             start += 1
-            continue
         stop = start
         while stop < n and partner[stop] < 0:
             stop += 1
@@ -68,27 +57,34 @@ def find_edits(own: Side, other: Side, roles: Array, sounds: Array) -> Array:
                 low = before if high - before <= WORD_TOKENS else max(before, high - (stop - start))
         if stop > start or high > low:
             edits[count, START], edits[count, STOP], edits[count, OTHER_START], edits[count, OTHER_STOP] = start, stop, low, high
-            _classify(own, other, roles, sounds, table, edits[count])
+            _classify(own, other, roles, sounds, heard, edits[count])
             count += 1
         start = stop + 1
     return edits[:count]
 
 
 @inner_kernel
-def _distance(a: Array, b: Array, sounds: Array, table: Array) -> int:
+def _distance(a: Array, b: Array, sounds: Array, heard: Array) -> int:
     """Edit distance, with a swap of neighbours as one step. Ideographs that sound alike are equal."""
-    for j in range(len(b) + 1):
-        table[0, j] = j
-    for i in range(1, len(a) + 1):
-        sound, table[i, 0] = sounds[a[i - 1]], i
-        for j in range(1, len(b) + 1):
-            steps = min(table[i - 1, j] + 1, table[i, j - 1] + 1, table[i - 1, j - 1] + (sound != sounds[b[j - 1]]))
-            swapped = i > 1 and j > 1 and a[i - 1] == b[j - 2] and a[i - 2] == b[j - 1]
-            table[i, j] = min(steps, table[i - 2, j - 2] + 1) if swapped else steps
-    return table[len(a), len(b)]
+    # Hyyrö's bit-parallel method: bit i of each word stands for row i of one column of the table.
+    up, down, diagonal, matched_before, distance = ~u64(0), u64(0), u64(0), u64(0), len(a)
+    one, last = u64(1), u64(1) << u64(len(a) - 1)
+    for i in range(len(a)):
+        heard[i] = sounds[a[i]]
+    for char in b:
+        matched, sound = u64(0), sounds[char]
+        for i in range(len(a)):
+            matched |= u64(heard[i] == sound) << u64(i)
+        swapped = (~diagonal & matched) << one & matched_before
+        diagonal = ((matched & up) + up ^ up) | matched | down | swapped
+        more, fewer = down | ~(diagonal | up), diagonal & up
+        distance += (more & last != 0) - (fewer & last != 0)
+        more = more << one | one
+        up, down, matched_before = fewer << one | ~(diagonal | more), more & diagonal, matched
+    return distance
 
 
-@inner_kernel
+@inline_kernel
 def _fluency(side: Side, start: int, stop: int) -> int:
     """The level of a run's rarest word, or the mean level of its ideographs."""
     lowest, total, ideographs = MAX_LEVEL, 0, 0
@@ -101,7 +97,7 @@ def _fluency(side: Side, start: int, stop: int) -> int:
     return min(lowest, total // ideographs) if ideographs else lowest
 
 
-@inner_kernel
+@inline_kernel
 def _survey(side: Side, start: int, stop: int, opposite: Array, roles: Array) -> tuple[int, int, int, int, int]:
     """In a run: its negations; the figures, symbols and names that the opposite run lacks; and its ideographs."""
     negations, figures, symbols, names, ideographs = 0, 0, 0, 0, 0
@@ -128,7 +124,7 @@ def _is_repeat(hashes: Array, start: int, stop: int) -> bool:
     return echoes_left or echoes_right
 
 
-@inner_kernel
+@inline_kernel
 def _stands_nearby(side: Side, start: int, stop: int, other: Side, place: int, reach: int) -> bool:
     """Whether every token of the run stands unmatched in the other text, within `reach` of the place."""
     for i in range(start, stop):
@@ -140,7 +136,7 @@ def _stands_nearby(side: Side, start: int, stop: int, other: Side, place: int, r
     return True
 
 
-@inner_kernel
+@inline_kernel
 def _splits_figure(side: Side, start: int, stop: int) -> bool:
     """ "1 5" is not 15, though "40 000" is 40000."""
     splits = False
@@ -149,7 +145,7 @@ def _splits_figure(side: Side, start: int, stop: int) -> bool:
     return splits
 
 
-@inner_kernel
+@inline_kernel
 def _is_cut_word(own: Side, start: int, stop: int, ours: Array, theirs: Array, before: int, after: int) -> bool:
     """Whether an excerpt starts or ends in the middle of this word. The other text has `before` and `after` tokens around it."""
     at_start = start == 0 and before > PHRASE_TOKENS
@@ -161,7 +157,7 @@ def _is_cut_word(own: Side, start: int, stop: int, ours: Array, theirs: Array, b
 
 
 @inner_kernel
-def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array, edit: Array) -> None:
+def _classify(own: Side, other: Side, roles: Array, sounds: Array, heard: Array, edit: Array) -> None:
     start = i64(edit[START])
     stop = i64(edit[STOP])
     low = i64(edit[OTHER_START])
@@ -174,11 +170,13 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array,
     a = own.chars[own.char_offsets[start] : own.char_offsets[stop]]
     b = other.chars[other.char_offsets[low] : other.char_offsets[high]]
     longer = max(len(a), len(b))
-    distance = _distance(a, b, sounds, table) if longer <= SPELLING_CHARS and ours and theirs else longer
+    distance = _distance(a, b, sounds, heard) if longer <= SPELLING_CHARS and ours and theirs else longer
     fluency, other_fluency = _fluency(own, start, stop), _fluency(other, low, high)
     edit[LIKENESS], edit[FLUENCY], edit[OTHER_FLUENCY] = 100 - 100 * distance // max(longer, 1), fluency, other_fluency
     negations, figures, symbols, names, ideographs = _survey(own, start, stop, other.hash[low:high], roles)
-    other_negations, other_figures, other_symbols, _, other_ideographs = _survey(other, low, high, own.hash[start:stop], roles)
+    other_negations, other_figures, other_symbols, other_names, other_ideographs = _survey(
+        other, low, high, own.hash[start:stop], roles
+    )
 
     both, unspaced = ours > 0 and theirs > 0, ideographs + other_ideographs > 0
     rarer, commoner = min(fluency, other_fluency), max(fluency, other_fluency)
@@ -193,6 +191,13 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, table: Array,
         prefixed = prefixed and a[-back] == b[-back]
     # "hut" for "but": one letter away from a word that carries grammar and not meaning.
     slipped = distance == 1 and not unspaced and commoner >= GRAMMAR_LEVEL and rarer < GRAMMAR_LEVEL - 2
+    # "senf" for "sent", and one letter in a long word that the lexicon lacks. Not in a name, or in the unit of a figure.
+    plain = not (unspaced or names or other_names or (start > 0 and own.shape[start - 1] & KIND == NUMBER))
+    slipped |= (
+        distance == 1 and plain and stem > 1 and (commoner - rarer >= TYPO_LEVEL_GAP or (commoner == 0 and stem >= LONG_WORD))
+    )
+    # "scho-l": a word that fell apart.
+    slipped |= plain and min(ours, theirs) == 1 < max(ours, theirs) and stem > 3 and (fluency if ours == 1 else other_fluency) > 0
     # "h1m" is three tokens, and no figure.
     misread = alike and not unspaced and ours != theirs and longer > 2 and (figures > 0) != (other_figures > 0)
 

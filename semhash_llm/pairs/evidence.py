@@ -1,5 +1,6 @@
 """Everything that is measured about a batch of pairs, in both directions: "is a redundant given b?", and the reverse."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -31,22 +32,18 @@ class Evidence(NamedTuple):
     """Arrays are shaped [pair, direction, ...]. Direction 0 describes the first text, given the second."""
 
     sums: Array
+    by_fate: Array  # [..., fate, kind of mass], over the whole text.
+    mass_totals: Array  # [..., kind of mass]
     content_level: Array
     core: Array  # Byte positions of the stretch that best matches the other text.
     signs: Array
     windows: Windows
 
     def total(self, *names: str) -> Array:
-        return self.sums[..., [COLUMN[name] for name in names]].sum(-1)
-
-    @property
-    def by_fate(self) -> Array:
-        """[pair, direction, fate, kind of mass]"""
-        masses = self.sums[..., : len(m.MASS_NAMES)]
-        return masses.reshape(-1, 2, len(m.ZONES), len(FATES), len(m.MASSES)).sum(2)
+        return reduce(np.add, (self.sums[..., COLUMN[name]] for name in names))
 
     def mass(self, kind: str) -> Array:
-        return self.by_fate[..., m.MASSES.index(kind)].sum(2)
+        return self.mass_totals[..., m.MASSES.index(kind)]
 
     @property
     def coverage(self) -> Array:
@@ -56,7 +53,7 @@ class Evidence(NamedTuple):
     def features(self, sketch_similarity: Array) -> Array:
         """What the networks are told, for each direction: its own text's side, the other's, and the sketches' view."""
         by_fate = self.by_fate
-        total, lost = by_fate.sum(2), by_fate[:, :, COMMON:].sum(2)
+        total, lost = self.mass_totals, np.einsum("pdfm->pdm", by_fate[:, :, COMMON:])
         tokens = self.total("tokens")[..., None] + 1
         counted = self.sums[..., [COLUMN[name] for name in (*m.TRAITS, *(f"{edit}_content" for edit in e.EDITS))]]
         shares = (by_fate / (total[:, :, None] + 1)).reshape(len(total), 2, -1)
@@ -82,7 +79,8 @@ def gather_evidence(texts: Texts, pairs: Array) -> Evidence:
     core = np.zeros((len(pairs), 2, 2), np.int32)
     signs = np.zeros((len(pairs), 2, 4), bool)
     _measure(texts, pairs, sums, core, signs, windows)
-    return Evidence(sums, texts.content_level[pairs], core, signs, windows)
+    by_fate = np.einsum("pdzfm->pdfm", sums[..., : len(m.MASS_NAMES)].reshape(-1, 2, len(m.ZONES), len(FATES), len(m.MASSES)))
+    return Evidence(sums, by_fate, np.einsum("pdfm->pdm", by_fate), texts.content_level[pairs], core, signs, windows)
 
 
 @kernel
@@ -112,7 +110,7 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
                 core[pair, direction, 1] = tokens.end[first[direction] + high - 1]
             signs[pair, direction, LOST_FIELD] = has_lost_field(own, fates)
             signs[pair, direction, OTHER_LANGUAGE] = is_other_language(own, fates)
-            signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates)
+            signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates, high)
             signs[pair, direction, CODE] = is_code(own, low, high)
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits = m.traits(own, other, fates, low, high, texts.roles)

@@ -63,6 +63,7 @@ def isolated_change(evidence: Evidence) -> Array:
     facts = _count(evidence, "isolated", *FACT_EDITS) - words
     phrases = _count(evidence, "isolated", "swapped") + _count(evidence, "isolated", "reworded") * _is_spaced(evidence)
     noise = np.round(_count(evidence, "content", *DAMAGE_EDITS) - phrases) + np.maximum(words + phrases - 4, 0) / 2
+    noise += np.maximum(evidence.total("alike_words") - 1, 0) * _is_spaced(evidence)  # Two near misses are no coincidence.
     spread = evidence.total("tokens") // DIFFUSE_TOKENS
     lone_fact = (facts > 0) & (noise < np.maximum(np.maximum(DIFFUSE_EDITS, spread), facts))
     # A changed phrase often aligns as one changed word beside one added or dropped, which is no sign of damage.
@@ -84,7 +85,10 @@ def code_or_data_differs(evidence: Evidence) -> Array:
     data = evidence.total("figures") >= np.maximum(DATA_FIGURES * evidence.total("tokens"), TECHNICAL_TOKENS)
     edits = _count(evidence, "count", *(edit for edit in EDITS if edit not in ("respaced", "passage_dropped")))
     lost = evidence.by_fate[:, :, COMMON:, MASSES.index("size")].sum(2)
-    return (evidence.signs[..., CODE] | (data & _is_spaced(evidence))) & (edits + lost + evidence.total("order_breaks") > 0)
+    differs = edits + lost + evidence.total("order_breaks", "syntax_changed") > 0
+    # A program with lines left out of its middle is another program, not an excerpt.
+    is_thinned = evidence.signs[..., CODE] & (evidence.total("inner_lost_size")[:, ::-1] > 0)
+    return is_thinned | ((evidence.signs[..., CODE] | (data & _is_spaced(evidence))) & differs)
 
 
 def brackets_differ(evidence: Evidence) -> Array:

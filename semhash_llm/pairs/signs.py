@@ -7,13 +7,14 @@ from semhash_llm.pairs.fates import MENDED, NEW, SINGLE
 from semhash_llm.pairs.measures import ISOLATED_CONTENT
 from semhash_llm.pairs.side import Side
 from semhash_llm.text.fold import FIELD_MARK
-from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, CAPITAL, KIND, SHOUTED, SYMBOL, WORD
+from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, BRACKETS_SHIFT, CAPITAL, KIND, SHOUTED, SYMBOL, UNDERSCORE, WORD
 
 LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, CODE = range(4)
 TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
 TITLE_TOKENS, IDENTIFIER_SIZE = 8, 16
-OPERATORS, CODE_SHARE, TECHNICAL_TOKENS = tuple(map(ord, "=<>*/#\\+^~@")), 0.05, 6
+OPERATORS, EQUALS = tuple(map(ord, "=<>*/#\\+^~@")), ord("=")
+CODE_SHARE, STATEMENT_SHARE, TECHNICAL_TOKENS = 0.05, 0.01, 6
 
 
 @inner_kernel
@@ -21,7 +22,7 @@ def has_lost_field(own: Side, fates: Array) -> bool:
     """Whether the record has several fields, and one of them is largely missing, or is tiny and not there to the letter."""
     size, lost, changed, several, found = 0, 0, False, False, False
     for i in range(len(fates) + 1):
-        if i == len(fates) or own.chars[own.char_offsets[i]] == FIELD_MARK:
+        if i == len(fates) or (own.shape[i] & KIND == SYMBOL and own.chars[own.char_offsets[i]] == FIELD_MARK):
             found |= lost > LOST_FIELD_SHARE * size or (changed and size < TINY_SIZE)
             size, lost, changed, several = 0, 0, False, several or i < len(fates)
         else:
@@ -34,20 +35,20 @@ def is_other_language(own: Side, fates: Array) -> bool:
     """Translations share their names and figures, but hardly any of their plain words."""
     plain, matched = 0, 0
     for i in range(len(fates)):
-        if own.shape[i] & (KIND | CAPITAL) == WORD:
-            plain, matched = plain + 1, matched + (fates[i] != NEW)
+        is_plain = own.shape[i] & (KIND | CAPITAL) == WORD
+        plain, matched = plain + is_plain, matched + (is_plain & (fates[i] != NEW))
     return plain >= MIN_PLAIN_WORDS and matched < MIN_PLAIN_MATCHED * plain
 
 
 @inner_kernel
-def has_other_subject(own: Side, fates: Array) -> bool:
-    """Whether the title has a rare word that the content uses again, and that the other text lacks."""
+def has_other_subject(own: Side, fates: Array, high: int) -> bool:
+    """Whether the title has a rare word that the other text lacks, and that comes again before the core ends at `high`."""
     end = 1
     while end < min(len(fates), TITLE_TOKENS + 1) and not own.shape[end] & AFTER_NEWLINE:
         end += 1
     for i in range(end if end <= min(TITLE_TOKENS, len(fates)) else 0):
         if fates[i] == NEW and own.level[i] < NAME_LEVEL and own.shape[i] & KIND == WORD and own.content[i] >= ISOLATED_CONTENT:
-            for j in range(end, len(fates)):
+            for j in range(end, min(high + TITLE_TOKENS, len(fates))):
                 if own.hash[j] == own.hash[i] and own.content[j] >= 2 * ISOLATED_CONTENT:
                     return True
     return False
@@ -57,12 +58,19 @@ def has_other_subject(own: Side, fates: Array) -> bool:
 def is_code(own: Side, low: int, high: int) -> bool:
     """By its operators, its LongCamelCaseNames, and words joined as in `a_b` or `a(b)`.
 
-    Menus and prices have other symbols. Menus also run words together, so such names count only in the matching core.
+    Menus have such marks too, so outside the matching core they count only in sure content. Among long comments, a few
+    assignments and joined names are enough.
     """
-    marks = 0.0
+    marks, statements, before = 0.0, 0.0, SYMBOL
     for i in range(len(own.shape)):
-        shape = own.shape[i]
-        marks += shape & KIND == SYMBOL and own.chars[own.char_offsets[i]] in OPERATORS
-        marks += 4 * (low <= i < high and shape & SHOUTED > 0 and own.level[i] == 0 and own.size[i] > IDENTIFIER_SIZE)
-        marks += 0.5 * (shape & (KIND | AFTER_SPACE | AFTER_NEWLINE) == WORD and own.shape[i - 1] & KIND == WORD)
-    return marks >= max(CODE_SHARE * len(own.shape), min(TECHNICAL_TOKENS, 0.3 * len(own.shape)))
+        shape, joined = own.shape[i], (own.shape[i] & (KIND | AFTER_SPACE | AFTER_NEWLINE) == WORD) & (before == WORD)
+        if joined | (shape & KIND == SYMBOL) | (shape & SHOUTED > 0):
+            inside, char = low <= i < high, own.chars[own.char_offsets[i]]
+            weight = 1.0 if inside else own.content[i] ** 2
+            marks += weight * ((shape & KIND == SYMBOL and char in OPERATORS) + 0.5 * joined)
+            marks += 4 * (inside and shape & SHOUTED > 0 and own.level[i] == 0 and own.size[i] > IDENTIFIER_SIZE)
+            statements += weight * (char == EQUALS or (joined and shape >> BRACKETS_SHIFT == UNDERSCORE))
+        before = shape & KIND
+    tokens = len(own.shape)
+    is_dense = marks >= max(CODE_SHARE * tokens, min(TECHNICAL_TOKENS, 0.3 * tokens))
+    return is_dense or statements >= max(STATEMENT_SHARE * tokens, min(TECHNICAL_TOKENS, 0.1 * tokens + 1))

@@ -3,10 +3,12 @@
 import numpy as np
 
 from semhash_llm.arrays import Array, strings_to_arrow
+from semhash_llm.kernels import inner_kernel, u64
 from semhash_llm.text.lexicon import Lexicon
-from semhash_llm.text.tokens import tokenise
+from semhash_llm.text.tokens import KIND, NUMBER, tokenise
 
 PLAIN, NEGATION, NUMERAL = range(3)
+ROLE_SLOTS = 4096
 
 # As the tokeniser reads them, with no apostrophes. Words that are common and harmless in another language are left out.
 NEGATIONS = """
@@ -24,7 +26,20 @@ NUMERALS = """
 
 
 def role_table(lexicon: Lexicon) -> Array:
-    """Two rows: the token hashes of these words, sorted, and the role of each."""
-    tokens = tokenise(strings_to_arrow([*NEGATIONS, *NUMERALS]), lexicon)
-    table = np.stack([tokens.hash[tokens.offsets[:-1]], np.repeat([NEGATION, NUMERAL], [len(NEGATIONS), len(NUMERALS)])])
-    return np.ascontiguousarray(table[:, np.argsort(table[0])])
+    """A hash table of these words: each entry is a token's hash, then two bits of its role. 0 is an empty slot."""
+    tokens, table = tokenise(strings_to_arrow([*NEGATIONS, *NUMERALS]), lexicon), np.zeros(ROLE_SLOTS, np.int64)
+    roles = [NEGATION] * len(NEGATIONS) + [NUMERAL] * len(NUMERALS)
+    for token, role in zip(tokens.hash[tokens.offsets[:-1]].tolist(), roles, strict=True):
+        slot = token % ROLE_SLOTS
+        while table[slot]:
+            slot = (slot + 1) % ROLE_SLOTS
+        table[slot] = token << 2 | role
+    return table
+
+
+@inner_kernel
+def role_of(shape: int, token: int, roles: Array) -> int:
+    slot = token & ROLE_SLOTS - 1
+    while roles[u64(slot)] and roles[u64(slot)] >> 2 != token:
+        slot = slot + 1 & ROLE_SLOTS - 1
+    return NUMERAL if shape & KIND == NUMBER else roles[u64(slot)] & 3

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from semhash_llm.arrays import Array, decoded, strings_to_arrow, to_numpy
-from semhash_llm.cascade import encode_corpus
+from semhash_llm.arrays import Array, decoded
 from semhash_llm.errors import UsageError
 from semhash_llm.io.formats.base import Reading
 from semhash_llm.io.locations import Paths, locate
 from semhash_llm.io.output import staged, write_subset
 from semhash_llm.io.records import Row
 from semhash_llm.io.sources import Files, InMemory, Source
-from semhash_llm.segments import Segments, segments_of
+from semhash_llm.runtime.columns import Ragged, corpus_of
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.space import geometry
+from semhash_llm.stages.encode import encode_corpus
 from semhash_llm.weights import WeightsSource, load_weights
-from semhash_llm.workers import Workers
 
 EXAMPLES, SHOWN_CHARS = 3, 300
 
@@ -35,12 +35,13 @@ class Space:
         embeddings: Any = None,
         embedding_field: str | None = None,
         weights: WeightsSource = None,
+        device: str | None = None,
         workers: int | None = None,
         **reading: Any,
     ) -> None:
         self.source = records if isinstance(records, Source) else InMemory(records, Reading.of(**reading).fields)
-        self.corpus = segments_of(self.source.texts)
-        self.weights = weights
+        self.corpus = self.source.corpus()
+        self.weights, self.device = weights, device
         self.workers = workers
         self.is_own = embeddings is not None or embedding_field is not None
         given = self.source.values(embedding_field) if embedding_field else embeddings
@@ -60,7 +61,7 @@ class Space:
     @classmethod
     def select_files(cls, inputs: Paths, output: str | Path, count: int, overwrite: bool = False, **options: Any) -> Row:
         """Do what `semhash-llm select` does, and return the summary."""
-        with staged(Path(output), locate(inputs), overwrite) as folder, Workers(options.get("workers")) as pool:
+        with staged(Path(output), locate(inputs), overwrite) as (folder, _), Workers(options.get("workers")) as pool:
             space = cls.from_files(inputs, **options)
             rows, radius = space.select(count)
             assert isinstance(space.source, Files)
@@ -103,7 +104,7 @@ class Space:
         if query is not None and self.is_own:
             raise UsageError("A text cannot be placed among your own embeddings. Give --query-embedding or --like.")
         examples = self._rows_named(like)
-        asked = self._embed(segments_of([strings_to_arrow([query])])) if query is not None else self.vectors[examples]
+        asked = self._embed(corpus_of([query])) if query is not None else self.vectors[examples]
         asked = asked if query_embedding is None else _matrix(query_embedding)
         if not asked.any() or asked.shape[1] != self.vectors.shape[1]:
             raise UsageError(f"The query has no words, or is not a vector of {self.vectors.shape[1]} numbers. Give another.")
@@ -114,12 +115,10 @@ class Space:
             for at in geometry.varied_top(self.vectors, relevance, count, diversity)
         ]
 
-    def _embed(self, corpus: Segments) -> Array:
+    def _embed(self, corpus: Ragged) -> Array:
         with Workers(self.workers, progress=True) as pool:
-            encoded = encode_corpus(corpus, load_weights(self.weights), pool)
-        return np.asarray(
-            to_numpy(encoded.column("embedding")).astype(np.float32) * (to_numpy(encoded.column("fullness")) > 0)[:, None]
-        )
+            encoded = encode_corpus(corpus, load_weights(self.weights, self.device), pool)
+        return np.asarray(encoded.embedding.whole().astype(np.float32) * (encoded.fullness.whole() > 0)[:, None])
 
     def _rows_named(self, ids: Sequence[Any]) -> list[int]:
         rows = {str(name): at for at, (name, _) in enumerate(self.source.identify(self.rows))} if ids else {}
@@ -132,7 +131,7 @@ class Space:
         return {
             "id": name,
             "location": place,
-            "text": decoded(self.corpus.take(self.rows[[at]], "text")[0].as_py())[:SHOWN_CHARS],
+            "text": decoded(self.corpus.text(self.rows[at]))[:SHOWN_CHARS],
         }
 
     def _checked(self, count: int) -> int:

@@ -1,7 +1,7 @@
-"""Proposes candidate pairs from SPH blocks, AW-MinHash bands and shared anchors, by sorting keys.
+"""Proposes candidate pairs from SPH blocks, AW-MinHash bands and shared anchors.
 
-A key is packed with its record's rank, so one sort groups the buckets and orders each by rank. A record then meets only the
-first and the nearest few members of a bucket, which keeps the work linear however full the bucket is.
+For each source of keys there are three maps: records give their keys, buckets give votes to the pairs that meet in them, and
+each record keeps its best pairs.
 """
 
 from collections.abc import Callable
@@ -10,125 +10,100 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, owners_of
-from semhash_llm.kernels import kernel
+from semhash_llm.arrays import Array, batches_of, distinct, owners_of, unpack
+from semhash_llm.runtime import shuffle
+from semhash_llm.runtime.columns import Column, numbers
+from semhash_llm.runtime.shelf import Segment, load
+from semhash_llm.runtime.shuffle import Shuffled
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Cascade
-from semhash_llm.stages.bands import Band, bands_of, packed_keys
-from semhash_llm.stages.encode import CONTENT_BITS, Sketches
-from semhash_llm.stages.screen import sketch_agreements
-from semhash_llm.workers import Workers
+from semhash_llm.stages import buckets
+from semhash_llm.stages.bands import Bands, bands_of, block_bits_for
+from semhash_llm.stages.encode import CONTENT_MASK, KEY_SHIFT, Encoded
+from semhash_llm.stages.screen import enough_anchor_votes, enough_band_votes
+from semhash_llm.text.anchors import KEY_BITS, PassageCounts
 
-LEADERS, NEIGHBOURS = 2, 2
-ANCHOR_PARTITIONS = 4
+# By content score: an anchor in boilerplate says little.
+ANCHOR_DOUBT = np.array([3, 2, 1, 1, 0, 0, 0, 0], np.uint8)
+CROWD_DOUBT, NEVER = 6, 99
 
 
 class Candidates(NamedTuple):
-    pairs: Array  # Rows of a record and a higher-ranked one.
+    proposed: int
+    pairs: Array  # Those with enough votes to be worth screening: rows of a record and a higher-ranked one.
     crowded: int  # Records that had more proposals than places, so that some were dropped.
+    passage_counts: PassageCounts
 
 
-class Proposals(NamedTuple):
-    pair: Array  # The lower rank in the high 32 bits, and the higher rank in the low ones.
-    score: Array
+def propose(encoded: Encoded, order: Array, protected: Array, groups: Array, cascade: Cascade, workers: Workers) -> Candidates:
+    """`order` lists the records that take part: group by group, and in each the highest rank first.
 
-
-def propose(sketches: Sketches, order: Array, protected: Array, groups: Array, cascade: Cascade, workers: Workers) -> Candidates:
-    """`order` lists the records that take part, highest rank first. A protected record is only ever the higher-ranked one."""
-    sources = []
-    if jobs := _sketch_jobs(sketches, order, groups[order], cascade):
-        sources.append(jobs)
-    if "anchors" in cascade.blockers:
-        sources.append([partial(_anchor_proposals, sketches, order, groups, workers)])
-    # Anchors and sketches score on different scales, so each has its own share of a record's places.
-    places = max(1, cascade.candidates // max(len(sources), 1))
-    found, crowded = [np.zeros(0, np.int64)], np.zeros(len(order), bool)
-    for jobs in sources:
-        best = np.full((len(order), places), -1, np.int32)
-        scores = np.full((len(order), places), -1, np.float32)
-        for start in range(0, len(jobs), 4 * workers.count):  # A few at a time, to bound the memory.
-            wave = jobs[start : start + 4 * workers.count]
-            for proposals in workers.map(lambda job: job(), wave):  # The anchors' one job runs in this thread, and maps its own.
-                _keep_best(proposals, best, scores, crowded)
-        lower, place = np.nonzero(best >= 0)
-        found.append(lower << 32 | best[lower, place])
-    pairs = order[unpack(distinct(np.concatenate(found)))]
-    allowed = ~protected[pairs[:, 0]] & (groups[pairs[:, 0]] == groups[pairs[:, 1]])
-    return Candidates(pairs[allowed], int(crowded[~protected[order]].sum()))
-
-
-def unpack(packed: Array) -> Array:
-    return np.stack([packed >> 32, packed & 0xFFFFFFFF], 1)
-
-
-def distinct(values: Array) -> Array:
-    """Sorted. `np.unique` hashes first, which is several times slower."""
-    ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
-
-
-def _sketch_jobs(sketches: Sketches, order: Array, groups: Array, cascade: Cascade) -> list[Callable[[], Proposals]]:
-    minhash, code, entropy = sketches.minhash[order], sketches.code[order], sketches.entropy[order]
-    jaccard_trust, code_trust = 1.0 * ("minhash" in cascade.blockers), 0.2 * ("sph" in cascade.blockers)
-
-    def proposals(band: Band) -> Proposals:
-        pairs = _meet(np.sort(band.keys(minhash, code, entropy, groups)))[0]
-        jaccard, agreement = sketch_agreements(minhash, code, minhash, code, unpack(pairs)).T
-        return Proposals(pairs, jaccard_trust * jaccard + code_trust * agreement)
-
-    return [partial(proposals, band) for band in bands_of(cascade, 64 * code.shape[1])]
-
-
-def _anchor_proposals(sketches: Sketches, order: Array, groups: Array, workers: Workers) -> Proposals:
-    """A pair's score adds up its shared anchors. One in boilerplate, or one that many records share, says little."""
-    rank = np.full(len(sketches.fullness), -1)
+    A protected record is only ever the higher-ranked one.
+    """
+    rank = np.full(len(encoded), -1, np.int32)
     rank[order] = np.arange(len(order))
-    keys, ranks = sketches.anchors >> CONTENT_BITS, rank[owners_of(sketches.anchor_offsets)]
+    ranked_groups = groups[order] if groups.any() else groups[:0]
+    bands = bands_of(cascade, 64 * encoded.code.pieces[0].shape[1], block_bits_for(len(order)))
+    # Anchors and sketches score on different scales, so each has its own share of a record's places.
+    places = max(1, cascade.candidates // max(bool(len(bands.slots)) + ("anchors" in cascade.blockers), 1))
 
-    def votes(partition: int) -> Proposals:
-        chosen = np.flatnonzero((keys % ANCHOR_PARTITIONS == partition) & (ranks >= 0))
-        packed = packed_keys(keys[chosen] // ANCHOR_PARTITIONS, groups[order[ranks[chosen]]], ranks[chosen])
-        by_key = np.argsort(packed)
-        pairs, members, sizes = _meet(packed[by_key])
-        content = sketches.anchors[chosen[by_key[members]]] % (1 << CONTENT_BITS) / (1 << CONTENT_BITS)
-        return Proposals(pairs, (content + 0.05) / (sizes - 1))
+    def votes_of(keys_of: Callable[[int, range], dict[str, Array]], costs: Array, counted: bool) -> tuple[list[Segment], int]:
+        bits = shuffle.partition_bits(int(costs.sum()))
+        batches = [range(part.start, part.stop) for part in batches_of(costs + 1, shuffle.TASK_WORDS)] or [range(0)]
+        keys = Shuffled(workers.keep(partial(keys_of, bits), batches))
+        return workers.keep(partial(_votes, keys, ranked_groups, bits, counted), keys.partitions), bits
 
-    pairs, scores = map(np.concatenate, zip(*workers.map(votes, range(ANCHOR_PARTITIONS)), strict=True))
-    found, place = np.unique(pairs, return_inverse=True)
-    return Proposals(found, np.bincount(place, scores, len(found)).astype(np.float32))
+    def elected(votes: list[Segment], enough: Callable[[buckets.Ballot], Array]) -> list[Segment]:
+        shuffled = Shuffled(votes)
+        bar = enough if cascade.screens else None
+        return workers.keep(partial(_best_pairs, shuffled, protected[order], places, bar), shuffled.partitions)
 
+    anchor_counts, found = encoded.anchors.lengths(), list[Segment]()
+    votes, bits = votes_of(partial(_anchor_keys, encoded, rank), anchor_counts, counted=True)
+    repeated, texts = (Column.of(votes, name).whole() for name in ("repeated", "texts"))
+    counts = PassageCounts.of(repeated, texts, dropped=buckets.dropped_bits(bits))
+    if "anchors" in cascade.blockers:
+        found += elected(votes, partial(enough_anchor_votes, anchor_counts[order].astype(np.int32)))
+    if len(bands.slots):
+        votes, _ = votes_of(partial(_band_keys, encoded, bands, rank), np.full(len(rank), len(bands.slots)), counted=False)
+        found += elected(votes, enough_band_votes)
 
-@kernel
-def _meet(packed: Array) -> tuple[Array, Array, Array]:
-    """The pairs that meet in sorted buckets; and for each, where its lower-ranked key stands and the size of its bucket."""
-    room = len(packed) * (LEADERS + NEIGHBOURS)
-    pairs = np.empty(room, np.int64)
-    members = np.empty(room, np.int32)
-    sizes = np.empty(room, np.int32)
-    count, start = 0, 0
-    for stop in range(1, len(packed) + 1):
-        if stop < len(packed) and packed[stop] >> 32 == packed[start] >> 32:
-            continue
-        for member in range(start + 1, stop):
-            lower, other = packed[member] & 0xFFFFFFFF, start
-            while other < member:
-                pairs[count], members[count], sizes[count] = lower << 32 | packed[other] & 0xFFFFFFFF, member, stop - start
-                count += lower != packed[other] & 0xFFFFFFFF
-                other = other + 1 if other + 1 < start + LEADERS else max(other + 1, member - NEIGHBOURS)
-        start = stop
-    return pairs[:count], members[:count], sizes[:count]
+    def merged(name: str) -> Array:
+        return distinct(np.concatenate([np.zeros(0, np.int64), *(load(segment[name]) for segment in found)]))
+
+    return Candidates(len(merged("proposed")), order[unpack(merged("pairs"))], len(merged("crowded")), counts)
 
 
-@kernel
-def _keep_best(proposals: Proposals, best: Array, scores: Array, crowded: Array) -> None:
-    """Each record keeps its highest scores, ties going to the higher rank, so the order of proposals does not matter."""
-    pairs, offered, places = proposals.pair, proposals.score, best.shape[1]
-    for i in range(len(pairs)):
-        record, other, score = pairs[i] >> 32, pairs[i] & 0xFFFFFFFF, offered[i]
-        for place in range(places):
-            if best[record, place] == other:
-                other = -1
-                break
-            if score > scores[record, place] or (score == scores[record, place] and other < best[record, place]):
-                other, best[record, place] = best[record, place], other
-                score, scores[record, place] = scores[record, place], score
-        crowded[record] |= other >= 0
+def _anchor_keys(encoded: Encoded, rank: Array, bits: int, records: range) -> dict[str, Array]:
+    anchors, offsets = encoded.anchors.take(numbers(records))
+    ranks = rank[records.start : records.stop][owners_of(offsets)]
+    return buckets.members(anchors >> KEY_SHIFT, ranks, ANCHOR_DOUBT[anchors & CONTENT_MASK], bits)
+
+
+def _band_keys(encoded: Encoded, bands: Bands, rank: Array, bits: int, records: range) -> dict[str, Array]:
+    ids = numbers(records)
+    keys, rows, looseness = bands.keys(encoded.minhash.take(ids), encoded.code.take(ids), encoded.entropy.take(ids))
+    return buckets.members(keys, rank[ids][rows], looseness, bits)
+
+
+def _votes(keys: Shuffled, groups: Array, bits: int, counted: bool, partition: int) -> dict[str, Array]:
+    """For anchors, also in how many texts each repeated one stands."""
+    words, starts = buckets.shared(keys.sorted_words(partition))
+    votes = buckets.meet(words, starts, groups, NEVER if counted else CROWD_DOUBT)
+    segment = shuffle.scattered(votes, (votes >> buckets.HIGH_SHIFT).astype(np.int32) & (1 << bits) - 1, bits)
+    if counted:
+        highest = partition << KEY_BITS - bits - buckets.dropped_bits(bits)
+        segment |= {"repeated": highest | words[starts[:-1]] >> buckets.HIGH_SHIFT, "texts": np.diff(starts).astype(np.int32)}
+    return segment
+
+
+def _best_pairs(
+    votes: Shuffled, protected: Array, places: int, enough: Callable[[buckets.Ballot], Array] | None, partition: int
+) -> dict[str, Array]:
+    ballot, crowded = buckets.elect(votes.sorted_words(partition), places)
+    pairs, free = ballot.lower.astype(np.int64) << 32 | ballot.higher, ~protected[ballot.lower]
+    return {
+        "proposed": pairs[free],
+        "pairs": pairs[free & (enough(ballot) if enough else True)],
+        "crowded": crowded[~protected[crowded]],
+    }

@@ -1,12 +1,13 @@
 """Reads a batch of pairs again, aligns them, and prepares what triage and MGFN are shown."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional as F
 
-from semhash_llm.arrays import Array, to_numpy
+from semhash_llm.arrays import Array
 from semhash_llm.kernels import kernel
 from semhash_llm.networks.inputs import describe_tokens
 from semhash_llm.networks.mgfn import CHARACTER_ROWS, WORD_ROWS, PairBatch
@@ -15,7 +16,8 @@ from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.evidence import Evidence, gather_evidence
 from semhash_llm.pairs.side import Texts, spread_content
 from semhash_llm.pairs.windows import INSIDE, PADDING, WINDOW_TOKENS, Windows
-from semhash_llm.segments import Segments
+from semhash_llm.runtime.columns import Ragged
+from semhash_llm.stages.encode import Encoded
 from semhash_llm.text.anchors import PassageCounts, find_anchors
 from semhash_llm.text.lexicon import MAX_LEVEL
 from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, LOOKS, Tokens, tokenise
@@ -74,17 +76,17 @@ class Compared(NamedTuple):
         return PairBatch(*map(torch.from_numpy, arrays))
 
 
-def compare(pairs: Array, corpus: Segments, encoded: Segments, counts: PassageCounts, weights: Weights) -> Compared:
+def compare(pairs: Array, corpus: Ragged, encoded: Encoded, counts: PassageCounts, weights: Weights) -> Compared:
     ids, local = np.unique(pairs, return_inverse=True)
     local = local.reshape(-1, 2)
-    tokens = tokenise(corpus.take(ids, "text"), weights.lexicon)
+    tokens = tokenise(corpus.texts(ids), weights.lexicon)
     anchors = find_anchors(tokens)
-    content, content_level = spread_content(tokens, to_numpy(encoded.take(ids, "content")))
+    content, content_level = spread_content(tokens, encoded.content.take(ids)[0])
     texts = Texts(tokens, content, content_level, anchors, counts.lookup(anchors.key), weights.roles, weights.lexicon.sounds)
     evidence = gather_evidence(texts, local)
-    embedding = to_numpy(encoded.take(ids, "embedding")).astype(np.float32)
+    embedding = encoded.embedding.take(ids).astype(np.float32)
     embedding /= np.linalg.norm(embedding, axis=1, keepdims=True) + 1e-6
-    minhash = to_numpy(encoded.take(ids, "minhash"))[local]
+    minhash = encoded.minhash.take(ids)[local]
     similarity = np.stack([embedding[local].prod(1).sum(1), (minhash[:, 0] == minhash[:, 1]).mean(1)], 1)
     return Compared(texts, local, embedding, similarity, evidence, evidence.features(similarity))
 
@@ -93,24 +95,24 @@ def _meaning(
     student: Student, word: Array, shape: Array, level: Array, present: Array, inside: Array, whole: Array
 ) -> tuple[Array, Array]:
     """Cosines per window; and per token, its likeness to the nearest token of the opposite run."""
-    shapes, idf = map(torch.from_numpy, describe_tokens(shape.ravel(), level.ravel()))
-    words = torch.from_numpy(word)
-    offsets = torch.arange(0, word.size + 1, WINDOW_TOKENS, dtype=torch.int32)
+    tensor = partial(torch.as_tensor, device=student.table.device)
+    shapes, idf = map(tensor, describe_tokens(shape.ravel(), level.ravel()))
+    words, offsets = tensor(word), tensor(np.arange(0, word.size + 1, WINDOW_TOKENS, dtype=np.int32))
 
     def pooled(chosen: Array) -> torch.Tensor:
-        vectors = student(words.flatten(), shapes, idf * torch.from_numpy(chosen).flatten(), offsets)
-        return vectors.view(*word.shape[:3], -1) * torch.from_numpy(chosen.any(3, keepdims=True))
+        vectors = student(words.flatten(), shapes, idf * tensor(chosen).flatten(), offsets)
+        return vectors.view(*word.shape[:3], -1) * tensor(chosen.any(3, keepdims=True))
 
     run = pooled(inside)
     window = pooled(present)
     around = pooled(present & ~inside)
-    texts = torch.from_numpy(whole)[:, None]
+    texts = tensor(whole)[:, None]
     both = [(run[:, :, 0], run[:, :, 1]), (window[:, :, 0], window[:, :, 1]), (run[:, :, 0], around[:, :, 0])]
     both += [(run[:, :, 0], texts[:, :, 1]), (run[:, :, 1], texts[:, :, 0]), (run[:, :, 0], texts[:, :, 0])]
-    rows = F.normalize(F.embedding(student.rows_of(words), student.table), dim=4) * torch.from_numpy(inside)[..., None]
+    rows = F.normalize(F.embedding(student.rows_of(words), student.table), dim=4) * tensor(inside)[..., None]
     cosines = rows[:, :, 0] @ rows[:, :, 1].mT
     likeness = torch.stack([cosines.amax(3), cosines.amax(2)], 2).clamp(0, 1)
-    return torch.stack([(a * b).sum(2) for a, b in both], 2).numpy(), likeness.numpy()
+    return torch.stack([(a * b).sum(2) for a, b in both], 2).numpy(force=True), likeness.numpy(force=True)
 
 
 @kernel

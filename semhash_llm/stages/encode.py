@@ -1,41 +1,76 @@
 """Turns texts into sketches. The result depends only on the text and the weights."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import torch
 
-from semhash_llm.arrays import Array, list_offsets, to_arrow, to_numpy
+from semhash_llm.arrays import Array
 from semhash_llm.kernels import kernel
 from semhash_llm.networks.inputs import TextBatch
 from semhash_llm.networks.scorer import token_weights
-from semhash_llm.segments import Segments
-from semhash_llm.text.anchors import Anchors, find_anchors
+from semhash_llm.runtime.columns import Column, Ragged, numbers, ragged
+from semhash_llm.runtime.shelf import Segment
+from semhash_llm.runtime.workers import Workers
+from semhash_llm.text.anchors import CONTEXT_BITS, find_anchors
 from semhash_llm.text.minhash import sketch_texts
 from semhash_llm.text.tokens import IDEOGRAPH, KIND, WORD, Tokens, tokenise
 from semhash_llm.weights import Weights
 
-# A stored anchor is its key, then the content score of its place in these lowest bits.
-CONTENT_BITS = 8
+MAX_TEXT_BYTES = 64 << 20
+# A stored anchor is its key, then its context, then the content score of its place.
+CONTENT_BITS = 3
+KEY_SHIFT = 2 * CONTEXT_BITS + CONTENT_BITS
+CONTENT_MASK = (1 << CONTENT_BITS) - 1
 EMBEDDING_SCALE = 254  # Few components of a unit vector of this width pass 0.5.
 
 
 class Sketches(NamedTuple):
-    """What blocking and screening read, for every record."""
+    """What blocking and screening read of some records."""
 
     minhash: Array
     code: Array
-    entropy: Array
-    fullness: Array
+    anchors: Array
     anchor_offsets: Array
-    anchors: Array  # Sorted and distinct within each record.
 
-    @classmethod
-    def of(cls, segments: Segments) -> "Sketches":
-        anchors = segments.column("anchors")
-        columns = (to_numpy(segments.column(name)) for name in ("minhash", "code", "entropy", "fullness"))
-        return cls(*columns, list_offsets(anchors), to_numpy(anchors))  # type: ignore[call-arg]
+
+class Encoded:
+    """The segments that `encode` made of a corpus, by column."""
+
+    def __init__(self, segments: list[Segment]) -> None:
+        self.segments = segments
+        self.content, self.anchors = Ragged.of(segments, "content"), Ragged.of(segments, "anchors")
+        self.minhash, self.code, self.embedding, self.entropy, self.fullness = (
+            Column.of(segments, name) for name in ("minhash", "code", "embedding", "entropy", "fullness")
+        )
+
+    def __len__(self) -> int:
+        return len(self.anchors)
+
+    def sketches(self, ids: Array) -> Sketches:
+        return Sketches(self.minhash.take(ids), self.code.take(ids), *self.anchors.take(ids))
+
+
+def encode_corpus(
+    corpus: Ragged, weights: Weights, workers: Workers, wanted: Array | bool = True, known: Encoded | None = None
+) -> Encoded:
+    """A record that is not wanted, or is over the size limit, keeps its row, with the sketches of an empty text.
+
+    `known` holds the corpus's first records, if those were encoded before.
+    """
+    chosen, first = (corpus.lengths() <= MAX_TEXT_BYTES) & wanted, len(known or ())
+    with workers.stage("encode", "records") as flow:
+        flow.entered = flow.passed = flow.entered + int(chosen[first:].sum())
+        if known and first == len(corpus):
+            return known
+        segments = workers.keep(partial(_encode_records, corpus, chosen, weights), corpus.batches(first))
+        return Encoded((known.segments if known else []) + segments)
+
+
+def _encode_records(corpus: Ragged, chosen: Array, weights: Weights, records: range) -> dict[str, Array]:
+    return encode(corpus.texts(numbers(records), chosen[records.start : records.stop]), weights)
 
 
 def quantised_content(logits: torch.Tensor) -> torch.Tensor:
@@ -44,23 +79,25 @@ def quantised_content(logits: torch.Tensor) -> torch.Tensor:
 
 
 @torch.inference_mode()
-def encode(texts: pa.Array, weights: Weights) -> dict[str, pa.Array]:
+def encode(texts: pa.Array, weights: Weights) -> dict[str, Array]:
     tokens = tokenise(texts, weights.lexicon)
-    batch = TextBatch.of(tokens)
+    batch = weights.moved(TextBatch.of(tokens))
     logits, attention = weights.scorer(batch)
     chunk_content = quantised_content(logits)
     content = ((chunk_content + 1.0) / 256).index_select(0, batch.token_chunk)
-    embedding = weights.student(batch.word, batch.shape, content * batch.idf, batch.text_offsets)
-    code = np.packbits(weights.hash_head(embedding).numpy() > 0, axis=1).view(np.int64)
-    minhash, entropy = sketch_texts(tokens, token_weights(batch, content, attention).numpy())
+    information = content * batch.idf
+    embedding = weights.student(batch.word, batch.shape, information, batch.text_offsets)
+    minhash, entropy = sketch_texts(tokens, token_weights(information, attention).numpy(force=True))
+    anchors, per_token = find_anchors(tokens), content.numpy(force=True)
+    anchor_content = (per_token[anchors.position] * CONTENT_MASK + 0.5).astype(np.int16)
     return {
-        "content": to_arrow(chunk_content.numpy(), tokens.text_chunks),
-        "embedding": to_arrow((embedding * EMBEDDING_SCALE).round().clamp(-127, 127).to(torch.int8).numpy()),
-        "code": to_arrow(code),
-        "minhash": to_arrow(minhash),
-        "entropy": to_arrow(entropy),
-        "fullness": to_arrow(_fullness(tokens, content.numpy())),
-        "anchors": to_arrow(*_distinct_anchors(find_anchors(tokens), content.numpy())),
+        **ragged("content", chunk_content.numpy(force=True), tokens.text_chunks),
+        **ragged("anchors", anchors.key << KEY_SHIFT | (anchors.context << CONTENT_BITS | anchor_content), anchors.offsets),
+        "embedding": (embedding * EMBEDDING_SCALE).round().clamp(-127, 127).to(torch.int8).numpy(force=True),
+        "code": np.packbits(weights.hash_head(embedding).numpy(force=True) > 0, axis=1).view(np.int64),
+        "minhash": minhash,
+        "entropy": entropy,
+        "fullness": _fullness(tokens, per_token),
     }
 
 
@@ -77,19 +114,3 @@ def _fullness(tokens: Tokens, content: Array) -> Array:
             previous = hashes[i]
         fullness[text] = total
     return fullness
-
-
-def _distinct_anchors(anchors: Anchors, content: Array) -> tuple[Array, Array]:
-    return _sorted_distinct(anchors.key << CONTENT_BITS | (content[anchors.position] * 255).astype(np.int64), anchors.offsets)
-
-
-@kernel
-def _sorted_distinct(values: Array, offsets: Array) -> tuple[Array, Array]:
-    bounds, count = np.zeros(len(offsets), np.int64), 0
-    for text in range(len(offsets) - 1):
-        for value in np.sort(values[offsets[text] : offsets[text + 1]]):
-            repeated = count > bounds[text] and values[count - 1] >> CONTENT_BITS == value >> CONTENT_BITS
-            count += not repeated
-            values[count - 1] = value
-        bounds[text + 1] = count
-    return values[:count], bounds

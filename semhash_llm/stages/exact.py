@@ -1,11 +1,14 @@
 """Finds byte-for-byte copies. A Bloom filter points at suspects, and their bytes are compared before anything is removed."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
-from semhash_llm.arrays import Array, batches_of, bytes_of
+from semhash_llm.arrays import Array, among, batches_of, bytes_of, distinct
 from semhash_llm.kernels import ODD, kernel, mix, u64
-from semhash_llm.segments import BATCH_BYTES, Segments
+from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Column, Ragged, numbers
+from semhash_llm.runtime.workers import Workers
 
 BITS_PER_RECORD, PROBES = 16, 4
 BLANK = 0  # The fingerprint of a text that is empty or white space.
@@ -15,23 +18,35 @@ def fingerprints(texts: pa.Array) -> Array:
     return _fingerprints(*bytes_of(texts))
 
 
-def originals(corpus: Segments, prints: Array, sizes: Array, preference: Array, groups: Array) -> Array:
+def fingerprint_corpus(corpus: Ragged, workers: Workers) -> Array:
+    return Column.of(workers.keep(partial(_fingerprint_records, corpus), corpus.batches()), "print").whole()
+
+
+def _fingerprint_records(corpus: Ragged, records: range) -> dict[str, Array]:
+    return {"print": fingerprints(corpus.texts(numbers(records)))}
+
+
+def originals(corpus: Ragged, prints: Array, preference: Array, groups: Array, workers: Workers) -> Array:
     """For each record, its group's preferred one with the same text, which may be itself. Blank texts are not copies."""
     first = np.arange(len(prints))
     blank, prints = prints == BLANK, prints ^ groups
-    waiting = np.flatnonzero(np.isin(prints, prints[bloom_hits(prints)]) & ~blank)
+    waiting = np.flatnonzero(among(prints, distinct(prints[bloom_hits(prints)])) & ~blank)
     waiting = waiting[np.argsort(preference[waiting], kind="stable")]
     while len(waiting):  # A second pass is needed only if different texts share a fingerprint.
         _, leaders, group = np.unique(prints[waiting], return_index=True, return_inverse=True)
         original = waiting[leaders[group]]
         copies, original = waiting[waiting != original], original[waiting != original]
-        same = np.zeros(len(copies), bool)
-        for part in batches_of(sizes[copies], BATCH_BYTES):
-            ids, pairs = np.unique(np.stack([copies[part], original[part]], 1), return_inverse=True)
-            same[part] = _equal(*bytes_of(corpus.take(ids, "text")), pairs.reshape(-1, 2))
+        parts = batches_of(corpus.lengths(copies) + RECORD_BYTES, BATCH_BYTES)
+        batches = [np.stack([copies[part], original[part]], 1) for part in parts]
+        same = np.concatenate([np.zeros(0, bool), *workers.map(partial(_same_texts, corpus), batches)])
         first[copies[same]] = original[same]
         waiting = copies[~same]
     return first
+
+
+def _same_texts(corpus: Ragged, pairs: Array) -> Array:
+    ids, local = np.unique(pairs, return_inverse=True)
+    return _equal(*corpus.take(ids), local.reshape(-1, 2))
 
 
 @kernel

@@ -1,24 +1,31 @@
-"""Finds the passages that many kept records share, to their exact bounds."""
+"""Finds the passages that many kept records share.
 
+Records that share an anchor and its context are put into one batch, where the passage is grown. A passage with more hosts
+than a batch holds is found in several, and known again by its tokens.
+"""
+
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, batches_of, owners_of
-from semhash_llm.kernels import inner_kernel, kernel
-from semhash_llm.segments import BATCH_BYTES, Segments
+from semhash_llm.arrays import Array, batches_of, distinct, owners_of, unpack
+from semhash_llm.kernels import kernel
+from semhash_llm.runtime import shuffle
+from semhash_llm.runtime.columns import BATCH_BYTES, Column, Ragged, numbers
+from semhash_llm.runtime.shuffle import Shuffled
+from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
-from semhash_llm.stages.encode import CONTENT_BITS, Sketches
-from semhash_llm.text.anchors import REACH, PassageCounts, find_anchors
-from semhash_llm.text.lexicon import Lexicon
-from semhash_llm.text.tokens import AFTER_PUNCTUATION, AFTER_STOP, Tokens, tokenise
-from semhash_llm.workers import Workers
+from semhash_llm.stages import buckets
+from semhash_llm.stages.decide import Verifier
+from semhash_llm.stages.encode import CONTENT_BITS, KEY_SHIFT
+from semhash_llm.stages.growth import Occurrences, shared_passages
+from semhash_llm.text.anchors import CONTEXT_BITS, CONTEXT_MASK, KEY_BITS, PassageCounts
+from semhash_llm.text.tokens import tokenise
+from semhash_llm.weights import Weights
 
-# Once a passage is long enough, it grows on only while this share of its hosts agree.
-AGREEING_SHARE = 0.75
-# So few tokens past the end of a sentence are shared by chance.
-DANGLING_TOKENS = 2
-BREAK = -1
+# A batch that takes only some of an anchor's hosts takes this many times the fewest that make a fragment.
+QUORUMS = 4
 
 
 class Fragments(NamedTuple):
@@ -30,146 +37,110 @@ class Fragments(NamedTuple):
     end: Array
 
 
-class Stretches(NamedTuple):
-    """The tokens around frequent anchors. A token whose hash is BREAK stands between two stretches."""
-
-    hash: Array
-    size: Array
-    shape: Array
-    record: Array
-    start: Array
-    end: Array
-    anchor: Array  # The key of the frequent anchor that ends here, or BREAK.
-
-
-def find_fragments(
-    corpus: Segments,
-    sizes: Array,
-    sketches: Sketches,
-    kept: Array,
-    family: Array,
-    lexicon: Lexicon,
-    settings: Settings,
-    workers: Workers,
-) -> Fragments:
-    """Records of one `family` are versions of each other, and count as one host."""
-    owner = owners_of(sketches.anchor_offsets)
-    keys, owner = sketches.anchors[kept[owner]] >> CONTENT_BITS, owner[kept[owner]]
-    counts = PassageCounts.of(keys, settings.fragment_count)
-    hosts = np.flatnonzero(np.bincount(owner[counts.lookup(keys) > 1], minlength=1))
-
-    def stretches_of(ids: Array) -> Stretches:
-        tokens = tokenise(corpus.take(ids, "text"), lexicon)
-        anchors = find_anchors(tokens)
-        frequent = counts.lookup(anchors.key) > 1
-        return _stretches(tokens, ids, anchors.position[frequent], anchors.key[frequent])
-
-    parts = workers.map(stretches_of, [hosts[part] for part in batches_of(sizes[hosts], BATCH_BYTES)])
-    if not parts:
+def find_fragments(verifier: Verifier, kept: Array, versions: Array, workers: Workers) -> Fragments:
+    """Records that the pairs in `versions` link count as one host."""
+    corpus, anchors, least = verifier.corpus, verifier.encoded.anchors, verifier.settings.fragment_count
+    frequent = verifier.counts.at_least(least)
+    if not len(frequent.key):
         return Fragments(*np.zeros((4, 0), np.int64))
-    stretches = Stretches(*map(np.concatenate, zip(*parts, strict=True)))
-    seeds = np.flatnonzero(stretches.anchor != BREAK)
-    seeds = seeds[np.lexsort([stretches.anchor[seeds], -counts.lookup(stretches.anchor[seeds])])]
-    fragment, first, last = _grow_all(stretches, seeds, family, settings.fragment_length, settings.fragment_count).T
-    order = np.lexsort([first, first - last, fragment])
-    return Fragments(fragment[order], stretches.record[first[order]], stretches.start[first[order]], stretches.end[last[order]])
+    bits = shuffle.partition_bits(2 * int(frequent.texts.sum()))
+    batches = (range(part.start, part.stop) for part in batches_of(anchors.lengths() + 1, shuffle.TASK_WORDS))
+    keys = Shuffled(workers.keep(partial(_frequent_keys, anchors, frequent, kept, bits), batches))
+    family = components(versions, len(corpus))
+    links = unpack(distinct(Column.of(workers.keep(partial(_links, keys, family, least), keys.partitions), "links").whole()))
+    links = links[np.argsort(components(links, len(corpus))[links[:, 0]], kind="stable")]
+    hosts, bounds = _batches(links, corpus.lengths(), BATCH_BYTES, QUORUMS * least)
+    grow = partial(_grow, corpus, verifier.weights, verifier.settings)
+    found = workers.keep(grow, ((own, family[own]) for own in map(np.sort, np.split(hosts, bounds))))
+    return _merged(Occurrences._make(Column.of(found, name).whole() for name in Occurrences._fields), least)
+
+
+def _frequent_keys(anchors: Ragged, frequent: PassageCounts, kept: Array, bits: int, records: range) -> dict[str, Array]:
+    """A fragment reaches well past each of its anchors on at least one side. A stock phrase does not."""
+    own, offsets = anchors.take(numbers(records), kept[records.start : records.stop])
+    chosen = frequent.lookup(own >> KEY_SHIFT) > 1
+    own, hosts = own[chosen], (records.start + owners_of(offsets)[chosen]).astype(np.int32)
+    before, after = own >> CONTENT_BITS + CONTEXT_BITS & CONTEXT_MASK, own >> CONTENT_BITS & CONTEXT_MASK
+    keys = np.concatenate([own >> KEY_SHIFT ^ side << KEY_BITS - CONTEXT_BITS - 1 for side in (2 * before, 2 * after + 1)])
+    return buckets.members(keys, np.tile(hosts, 2), np.zeros(len(keys), np.uint8), bits)
+
+
+def _links(keys: Shuffled, family: Array, least: int, partition: int) -> dict[str, Array]:
+    """Packed pairs of a frequent key's first host and each of its hosts."""
+    words, starts = buckets.shared(keys.sorted_words(partition))
+    hosts, bucket = words >> buckets.DOUBT_BITS & buckets.FIELD_MASK, owners_of(starts)
+    unrelated = np.bincount(distinct(bucket << 32 | family[hosts]) >> 32, minlength=len(starts))
+    return {"links": distinct((hosts[starts[bucket]] << 32 | hosts)[unrelated[bucket] >= least])}
 
 
 @kernel
-def _stretches(tokens: Tokens, ids: Array, places: Array, keys: Array) -> Stretches:
-    room = min(len(tokens.hash), len(places) * (2 * REACH + 1)) + len(places) + 2
-    source = np.full(room, BREAK)
-    record = np.zeros(room, np.int32)
-    anchor = np.full(room, BREAK)
-    offsets, count, text, copied = tokens.offsets, 1, 0, 0
-    for at in range(len(places)):
-        while places[at] >= offsets[text + 1]:
-            text += 1
-        low = max(places[at] - REACH, offsets[text])
-        count += low > copied or record[count - 1] != ids[text]
-        for i in range(max(low, copied), min(places[at] + REACH + 1, offsets[text + 1])):
-            source[count], record[count], count, copied = i, ids[text], count + 1, i + 1
-        anchor[count - (copied - places[at])] = keys[at]
-    source = source[: count + 1]
-    hashes, shape = tokens.hash[source], tokens.shape[source]
-    for i in range(count + 1):
-        hashes[i] = BREAK if source[i] == BREAK else hashes[i]
-    return Stretches(
-        hashes, tokens.size[source], shape, record[: count + 1], tokens.start[source], tokens.end[source], anchor[: count + 1]
-    )
+def _batches(links: Array, sizes: Array, limit: int, quorum: int) -> tuple[Array, Array]:
+    """The hosts of consecutive batches, and where each later one starts. Those of one first host stay together if they can."""
+    hosts, bounds, batch_of = np.empty(len(links), np.int64), [0][:0], np.full(len(sizes), -1, np.int32)
+    start, count, filled = 0, 0, 0
+    for stop in range(1, len(links) + 1):
+        if stop < len(links) and links[stop, 0] == links[start, 0]:
+            continue
+        taken = 0
+        for at in range(start, stop):
+            if filled > limit if at == start else filled > 2 * limit and min(taken, stop - at) >= quorum:
+                bounds.append(count)
+                filled = taken = 0
+            host, taken = links[at, 1], taken + 1
+            if batch_of[host] != len(bounds):
+                hosts[count], batch_of[host], count, filled = host, len(bounds), count + 1, filled + sizes[host]
+        start = stop
+    return hosts[:count], np.array(bounds, np.int64)
+
+
+def _grow(corpus: Ragged, weights: Weights, settings: Settings, batch: tuple[Array, Array]) -> dict[str, Array]:
+    hosts, family = batch
+    tokens = tokenise(corpus.texts(hosts), weights.lexicon)
+    found = shared_passages(tokens, family, settings.fragment_length, settings.fragment_count)
+    return found._replace(text=hosts[found.text])._asdict()
+
+
+def _merged(found: Occurrences, least: int) -> Fragments:
+    """Where the passages of different batches overlap in a record, the one with more occurrences gets the text."""
+    _, passage, counts = np.unique(found.passage, return_inverse=True, return_counts=True)
+    order = np.lexsort([found.start, found.text, ~found.whole, passage, -counts[passage]])
+    whole, record, start, end = (column[order] for column in found[1:])
+    fragment = _accepted(passage[order], whole, np.unique(record, return_inverse=True)[1], start, end, least)
+    return Fragments(*(column[fragment >= 0].astype(np.int64) for column in (fragment, record, start, end)))
 
 
 @kernel
-def _grow_all(stretches: Stretches, seeds: Array, family: Array, min_length: int, min_count: int) -> Array:
-    """Rows of a fragment's number and the first and last token of an occurrence. The most frequent anchors choose first."""
-    hashes, anchor, record = stretches.hash.copy(), stretches.anchor, stretches.record
-    found, count, fragment, at = np.empty((len(seeds), 3), np.int64), 0, 0, 0
-    places, marks = np.empty(len(seeds), np.int64), np.zeros(len(family), np.bool_)
-    while at < len(seeds):
-        key, hosts = anchor[seeds[at]], 0
-        while at < len(seeds) and anchor[seeds[at]] == key:
-            if hashes[seeds[at]] != BREAK and (hosts == 0 or record[seeds[at]] != record[places[hosts - 1]]):
-                places[hosts], hosts = seeds[at], hosts + 1
-            at += 1
-        spans = _grow(stretches, hashes, places[:hosts], family, marks, min_length, min_count)
-        for first, last in spans:
-            found[count, 0], found[count, 1], found[count, 2], count = fragment, first, last, count + 1
-            hashes[first : last + 1] = BREAK  # Taken.
-        fragment += len(spans) > 0
-    return found[:count]
+def _accepted(passage: Array, whole: Array, record: Array, start: Array, end: Array, least: int) -> Array:
+    """Each occurrence's fragment, or -1. A record's accepted occurrences form a linked list."""
+    fragment, latest, earlier = np.full(len(record), -1), np.full(len(record), -1), np.full(len(record), -1)
+    first, number = 0, 0
+    for stop in range(1, len(record) + 1):
+        if stop < len(record) and passage[stop] == passage[first]:
+            continue
+        count, has_whole = 0, False
+        for at in range(first, stop):
+            other = latest[record[at]]
+            while other >= 0 and (fragment[other] < 0 or end[other] <= start[at] or end[at] <= start[other]):
+                other = earlier[other]
+            if other < 0:
+                fragment[at], earlier[at], latest[record[at]] = number, latest[record[at]], at
+                count, has_whole = count + 1, has_whole or whole[at]
+        if count >= least and has_whole:
+            number += 1
+        else:
+            fragment[first:stop] = -1
+        first = stop
+    return fragment
 
 
 @kernel
-def _agreeing(hashes: Array, places: Array, offset: int) -> Array:
-    """Which places have the commonest token at this offset. Only a token that most of them have is sure to be found."""
-    leader, lead = BREAK, 0
-    for place in places:
-        token = hashes[place + offset]
-        if token != BREAK:
-            leader, lead = (token, 1) if lead == 0 else (leader, lead + (1 if token == leader else -1))
-    agree = np.empty(len(places), np.bool_)
-    for i in range(len(places)):
-        agree[i] = hashes[places[i] + offset] == leader != BREAK
-    return agree
-
-
-@inner_kernel
-def _families(places: Array, record: Array, family: Array, marks: Array) -> int:
-    count = 0
-    for place in places:
-        count, marks[family[record[place]]] = count + (not marks[family[record[place]]]), True
-    for place in places:
-        marks[family[record[place]]] = False
-    return count
-
-
-@kernel
-def _grow(
-    stretches: Stretches, hashes: Array, places: Array, family: Array, marks: Array, min_length: int, min_count: int
-) -> list[tuple[int, int]]:
-    """Widen the passage around these places one token at a time, on the side where more hosts agree."""
-    size, shape, record, spans = stretches.size, stretches.shape, stretches.record, [(0, 0)][:0]
-    if _families(places, record, family, marks) < min_count:
-        return spans
-    low, high, length = 1, 0, 0
-    while True:
-        offset, agree = low - 1, _agreeing(hashes, places, low - 1)
-        if length and not agree.all():
-            right = _agreeing(hashes, places, high + 1)
-            offset, agree = (high + 1, right) if right.sum() > agree.sum() else (offset, agree)
-        if not agree.all():
-            outvoted = length >= min_length and agree.sum() < AGREEING_SHARE * len(places)
-            if outvoted or _families(places[agree], record, family, marks) < min_count:
-                break
-            if length >= min_length:  # These hosts have the passage this far.
-                spans += [(place + low, place + high) for place in places[~agree]]
-            places = places[agree]
-        low, high, token = min(low, offset), max(high, offset), places[0] + offset
-        length += size[token] + (shape[token] & (AFTER_PUNCTUATION | AFTER_STOP) > 0)
-    if length < min_length:
-        return spans
-    for back in range(DANGLING_TOKENS):
-        if shape[places[0] + high - back] & AFTER_STOP and not shape[places[0] + high + 1] & AFTER_STOP and back < high:
-            high -= back + 1
-            break
-    return spans + [(place + low, place + high) for place in places]
+def components(pairs: Array, n: int) -> Array:
+    root = np.arange(n)
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        while root[a] != root[b]:  # Rem's algorithm: parents only ever get lower numbers.
+            a, b = (a, b) if root[a] > root[b] else (b, a)
+            root[a], a = root[b], root[a]
+    for record in range(n):
+        root[record] = root[root[record]]
+    return root

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array
+from semhash_llm.arrays import Array, among, distinct, pack, unpack
 from semhash_llm.kernels import kernel
-from semhash_llm.stages.block import distinct, unpack
 from semhash_llm.stages.verdicts import Verdicts
 
 KEPT = -1
@@ -37,20 +36,38 @@ def resolve(
     reason = np.full(len(rank), KEPT)
     pairs, closeness = _with_shortcuts(pairs, closeness, screen, len(rank))
     waiting, tried = _oriented(pairs, rank), np.zeros(0, np.int64)
+    screened = _Screened(screen, pack(waiting), closeness)
     for done in range(rounds):
         if not len(waiting):
             break
         waiting = waiting[np.lexsort([-closeness, waiting[:, 0]])]
-        chosen = waiting[np.arange(len(waiting)) - np.searchsorted(waiting[:, 0], waiting[:, 0]) < 1 << done]
-        tried = np.concatenate([tried, _packed(chosen := unpack(distinct(_packed(chosen))))])
-        verdicts = Verdicts.joined([verdicts, decide(chosen)])
+        chosen = distinct(pack(waiting[np.arange(len(waiting)) - np.searchsorted(waiting[:, 0], waiting[:, 0]) < 1 << done]))
+        tried = np.sort(np.concatenate([tried, chosen]))
+        verdicts = Verdicts.joined([verdicts, decide(unpack(chosen))])
         keeper, reason = settle(verdicts.pairs, verdicts.probability, verdicts.removable & ~protected[verdicts.pairs], rank)
         ends = keeper[np.concatenate([pairs, verdicts.pairs[verdicts.removable.any(1)]])]
-        packed = distinct(_packed(_oriented(ends[(ends[:, 0] != ends[:, 1]) & ~protected[ends].all(1)], rank)))
-        waiting = unpack(packed[~np.isin(packed, tried, assume_unique=True)])
-        closeness = screen(waiting)
-        waiting, closeness = waiting[closeness > 0], closeness[closeness > 0]
+        packed = distinct(pack(_oriented(ends[(ends[:, 0] != ends[:, 1]) & ~protected[ends].all(1)], rank)))
+        packed = packed[~among(packed, tried)]
+        closeness = screened.closeness(packed)
+        waiting, closeness = unpack(packed[closeness > 0]), closeness[closeness > 0]
     return Resolution(verdicts, keeper, reason, len(distinct(waiting[:, 0])))
+
+
+class _Screened:
+    """Screens each packed pair once."""
+
+    def __init__(self, screen: Callable[[Array], Array], pairs: Array, closeness: Array) -> None:
+        self._screen = screen
+        self._remember(pairs, closeness)
+
+    def closeness(self, pairs: Array) -> Array:
+        if len(new := pairs[~among(pairs, self._pairs)]):
+            self._remember(np.concatenate([self._pairs, new]), np.concatenate([self._closeness, self._screen(unpack(new))]))
+        return self._closeness[self._pairs.searchsorted(pairs)]
+
+    def _remember(self, pairs: Array, closeness: Array) -> None:
+        order = np.argsort(pairs, kind="stable")
+        self._pairs, self._closeness = pairs[order], closeness[order]
 
 
 def _with_shortcuts(pairs: Array, closeness: Array, screen: Callable[[Array], Array], n: int) -> tuple[Array, Array]:
@@ -64,10 +81,6 @@ def _with_shortcuts(pairs: Array, closeness: Array, screen: Callable[[Array], Ar
     shortcuts = np.stack([np.arange(n), end], 1)[end != closest]
     close = screen(shortcuts)
     return np.concatenate([pairs, shortcuts[close > 0]]), np.concatenate([closeness, close[close > 0] + SHORTCUT_BONUS])
-
-
-def _packed(pairs: Array) -> Array:
-    return pairs[:, 0] << 32 | pairs[:, 1]
 
 
 def _oriented(pairs: Array, rank: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 
 from semhash_llm.arrays import Array
 from semhash_llm.networks.mgfn import BRANCHES
-from semhash_llm.pairs.windows import WINDOWS
 
 STAGES = ("guard", "triage", "mgfn", "judge", "preset")
 GUARD, TRIAGE, MGFN, JUDGE, PRESET = range(5)
@@ -25,7 +24,7 @@ class Verdicts(NamedTuple):
     type: Array
     gate: Array  # [..., branch]; all zeros unless MGFN was asked.
     core: Array  # Byte positions of the matching span.
-    differences: Array  # [..., window, (kind of edit, our byte span, the other's byte span)]
+    serial: Array  # Per pair: its number among all that were decided, by which its differences are found.
 
     @classmethod
     def blank(cls, pairs: Array) -> "Verdicts":
@@ -42,7 +41,7 @@ class Verdicts(NamedTuple):
                 *codes,
                 zeros(np.float16, len(BRANCHES)),
                 zeros(np.int32, 2),
-                zeros(np.int32, WINDOWS, 5),
+                np.zeros(len(pairs), np.int64),
             ]
         )
 

@@ -26,7 +26,7 @@ CLASS_OF = {
     **dict.fromkeys("'’‘`ʼ", APOSTROPHE),
     **dict.fromkeys("\n\r\v\f\x85\u2028\u2029", NEWLINE),
     **dict.fromkeys(".!?。।؟", STOP),
-    **dict.fromkeys("()[]{}-:", BRACKET),  # Punctuation in prose, but syntax in code and formulas.
+    **dict.fromkeys("()[]{}-:_", BRACKET),  # Punctuation in prose, but syntax in code and formulas.
     **dict.fromkeys("\u034f\u0640\u115f\u1160", INVISIBLE),
     "\ufffd": PUNCTUATION,
     chr(FIELD_MARK): SYMBOL,

@@ -9,7 +9,7 @@ from semhash_llm.kernels import kernel, u64
 
 # A level is four times the Zipf value (log10 of occurrences per billion words), in five bits beside an 11-bit fingerprint.
 LEVELS_PER_ZIPF, MAX_LEVEL, LEVEL_BITS = 4, 31, 5
-WAYS, BUCKET_BITS = 4, 19
+WAYS, BUCKET_BITS, FETCHED = 4, 19, 1024
 
 
 class Lexicon(NamedTuple):
@@ -25,14 +25,17 @@ def _place(unit: int) -> tuple[int, int]:
 
 @kernel
 def levels_of(units: Array, buckets: Array) -> Array:
-    levels = np.empty(len(units), np.uint8)
-    for i in range(len(units)):
-        place, fingerprint = _place(units[i])
-        bucket, level = buckets[u64(place)], 0
-        for way in range(WAYS):
-            entry = bucket >> 16 * way & 0xFFFF
-            level = max(level, entry & MAX_LEVEL if entry >> LEVEL_BITS == fingerprint else 0)
-        levels[i] = level
+    levels, fetched = np.empty(len(units), np.uint8), np.empty(FETCHED, np.int64)
+    for start in range(0, len(units), FETCHED):
+        own, out = units[start : start + FETCHED], levels[start : start + FETCHED]
+        for i in range(len(own)):  # With nothing else in the loop, many cache misses overlap.
+            fetched[i] = buckets[u64(_place(own[i])[0])]
+        for i in range(len(own)):
+            fingerprint, level = _place(own[i])[1], 0
+            for way in range(WAYS):
+                entry = fetched[i] >> 16 * way & 0xFFFF
+                level |= (entry & MAX_LEVEL) * (entry >> LEVEL_BITS == fingerprint)
+            out[i] = level
     return levels
 
 

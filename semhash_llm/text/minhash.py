@@ -21,12 +21,19 @@ def sketch(items: Array, weights: Array, out: Array) -> None:
     """Fill `out` with the sketch of integer items, weighted from 0 to 1. A repeated item counts at its highest weight."""
     slots = len(out)
     lowest = np.full(slots, EMPTY)
+    draws, copies, left = np.empty(len(items), np.uint64), np.empty(len(items), np.int8), 0
     for i in range(len(items)):
         draw = mix(u64(items[i]) + ODD)
-        for _ in range(int(weights[i] * STEPS + (draw & u64(255)) / 256.0)):
-            draw = (draw ^ draw >> u64(29)) * ODD
+        draws[u64(left)], copies[u64(left)] = draw, int(weights[i] * STEPS + (draw & u64(255)) / 256.0)
+        left += copies[u64(left)] > 0
+    while left:  # One copy of every item at a time: a loop over one item's copies would end unpredictably.
+        count, left = left, 0
+        for i in range(count):
+            draw = (draws[i] ^ draws[i] >> u64(29)) * ODD
             slot = (draw >> u64(48)) * u64(slots) >> u64(16)
             lowest[slot] = min(lowest[slot], np.int64(draw & u64(0xFFFFFFFFFFFF)))
+            draws[u64(left)], copies[u64(left)] = draw, copies[i] - 1
+            left += copies[u64(left)] > 0
     if lowest.min() == EMPTY:
         out[:] = 0
         return

@@ -12,7 +12,7 @@ import pyarrow as pa
 from semhash_llm.arrays import Array, bytes_of
 from semhash_llm.kernels import ODD, i64, inner_kernel, kernel, mix, u64
 from semhash_llm.text import fold
-from semhash_llm.text.lexicon import Lexicon, levels_of
+from semhash_llm.text.lexicon import MAX_LEVEL, Lexicon, levels_of
 
 # A token's shape: its kind in the lowest two bits, then flags, then a hash of the brackets before it.
 WORD, NUMBER, IDEOGRAPH, SYMBOL = fold.LETTER, fold.DIGIT, fold.IDEOGRAPH, fold.SYMBOL
@@ -20,11 +20,16 @@ KIND = 3
 CAPITAL, SHOUTED, AFTER_SPACE, AFTER_NEWLINE, AFTER_STOP, AFTER_PUNCTUATION, QUOTED = (1 << bit for bit in range(2, 9))
 LOOKS = QUOTED - 1
 BRACKETS_SHIFT = 9
+UNDERSCORE = ord("_") % 127 + 1  # The hash of that bracket alone.
 
 # Sizes are in characters of English. An ideograph says about as much as three.
 IDEOGRAPH_SIZE = 3
 CHUNK_SIZE = 64
 NO_TOKEN = -1
+
+_RARITY = ((26 - np.arange(MAX_LEVEL + 1)) / 16).clip(0.1, 1)
+INFORMATION = np.empty((KIND + 1, MAX_LEVEL + 1), np.float32)
+INFORMATION[WORD], INFORMATION[IDEOGRAPH], INFORMATION[NUMBER], INFORMATION[SYMBOL] = _RARITY, _RARITY / 2, 1, 0.3
 
 
 class Tokens(NamedTuple):
@@ -54,9 +59,7 @@ def tokenise(texts: pa.Array, lexicon: Lexicon) -> Tokens:
 @inner_kernel
 def information(shape: int, level: int) -> float:
     """Roughly a token's IDF, from 0.1 for "the" to 1 for a rare word or a figure."""
-    rarity = min(max((26.0 - level) / 16.0, 0.1), 1.0)
-    kind = shape & KIND
-    return rarity if kind == WORD else 0.5 * rarity if kind == IDEOGRAPH else 1.0 if kind == NUMBER else 0.3
+    return INFORMATION[u64(shape & KIND), u64(level)]
 
 
 @inner_kernel
@@ -139,11 +142,17 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
                 state = (state ^ state >> u64(31) ^ u64(point)) * ODD
                 hashes[u64(last)], ends[u64(last)], chars[u64(n_chars)] = state >> u64(33), at - base, point
                 n_chars += 1
-            if inside == WORD:  # The commonest case by far needs no table.
-                while at < stop and 97 <= data[u64(at)] <= 122:
+            while inside == WORD:  # The commonest case by far, lower-case words with single spaces, needs no table.
+                begin = at
+                while at < stop and u64(data[u64(at)] - 97) < 26:
                     state = (state ^ state >> u64(31) ^ u64(data[u64(at)])) * ODD
                     chars[u64(n_chars)], n_chars, at = data[u64(at)], n_chars + 1, at + 1
+                if at > begin:
                     hashes[u64(last)], ends[u64(last)] = state >> u64(33), at - base
+                if at + 1 >= stop or data[u64(at)] != 32 or u64(data[u64(at + 1)] - 97) >= 26:
+                    break
+                at, last, state = at + 1, last + 1, u64(0)
+                shapes[u64(last)], starts[u64(last)], char_offsets[u64(last)] = WORD | AFTER_SPACE | quoted, at - base, n_chars
         offsets[text + 1] = last + 1
     n = last + 1
     char_offsets[n] = n_chars

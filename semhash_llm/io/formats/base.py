@@ -1,17 +1,21 @@
-"""What a format gives for one file."""
+"""What a format must do: split its file into chunks, parse a chunk, and write the kept records back."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from semhash_llm.arrays import Array
+from semhash_llm.arrays import Array, binary_array, bytes_of, strings_to_arrow
 from semhash_llm.errors import UsageError
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.locations import COMPRESSIONS, Location
-from semhash_llm.io.records import Records, Row, Selection
+from semhash_llm.io.records import Row, Selection
+from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Column, text_segment
+from semhash_llm.runtime.shelf import Segment, Shelf, load
 
 
 @dataclass(frozen=True)
@@ -39,41 +43,116 @@ class Reading:
 
 
 @dataclass
-class Rejected:
-    line: int | None
-    cause: str
-    original: bytes
+class Parsed:
+    """A chunk is a sequence of entries, such as lines. An entry is a record, is rejected, or is blank."""
+
+    texts: pa.Array
+    entries: Array  # Which of them are records.
+    bounds: Array  # Where each entry starts in the chunk's bytes, and where the last ends.
+    rejected: list[tuple[int, str]] = field(default_factory=list)
+    filled: list[str] = field(default_factory=list)  # The text fields that some record has.
+
+    def segment(self) -> dict[str, Array]:
+        notes = np.frombuffer(json.dumps([self.rejected, self.filled]).encode(), np.uint8)
+        return text_segment(self.texts) | {"entries": self.entries, "bounds": self.bounds, "notes": notes}
+
+
+class Block(NamedTuple):
+    """A chunk, with the segment that was parsed from it."""
+
+    segment: Segment
+    first_entry: int  # How many the file has before this block.
+    records: int
+
+    def entries(self, rows: Array) -> Array:
+        return load(self.segment["entries"])[rows]
+
+    def raw(self, entries: Array, checked: bool = False) -> pa.Array:
+        """With `checked`, the whole chunk is read, to be sure that it is what was parsed."""
+        bounds, piece = load(self.segment["bounds"]), self.segment["raw"]
+        data = Column([load(piece) if checked else piece]).gather(bounds[entries], bounds[entries + 1])
+        return binary_array(data.data, np.append(0, np.diff(bounds)[entries].cumsum()))
+
+    def notes(self) -> tuple[list[tuple[int, str]], list[str]]:
+        return tuple(json.loads(load(self.segment["notes"]).tobytes()))
+
+
+Written = Iterable[tuple[Block, Selection]]
 
 
 class InputFile:
-    """A subclass reads the file when it is made."""
+    """It holds no records, so it can go along with each task."""
 
-    def __init__(self, location: Location) -> None:
-        self.location = location
-        self.blocks: Sequence[Records] = []
-        self.rejected: list[Rejected] = []
+    def __init__(self, location: Location, reading: Reading) -> None:
+        self.location, self.reading = location, reading
 
-    def places(self, block: int, rows: Array) -> list[Row]:
-        """Where these records of a block stand in the file."""
+    def split(self, shelf: Shelf) -> Iterator[Segment]:
+        """Chunks of about BATCH_BYTES, each with its bytes as `raw`. This also learns what `write` needs, such as a header."""
         raise NotImplementedError
 
-    def write(self, path: Path, selections: list[Selection]) -> None:
-        """One selection for each block."""
+    def parse(self, chunk: dict[str, Array]) -> Parsed:
         raise NotImplementedError
 
-    def decoded(self, data: bytes, encoding: str) -> str:
-        try:
-            return data.decode(encoding)
-        except UnicodeError as error:
-            cause = f"{self.location.shown} is not {encoding} (at byte {getattr(error, 'start', 0)})"
-            raise UsageError(f"{cause}. Save it as UTF-8, or name its --encoding, such as cp1252 or utf-16.") from error
-        except LookupError as error:
-            raise UsageError(f"There is no encoding {encoding!r}. Name one such as cp1252 or utf-16.") from error
+    def check(self, blocks: list[Block]) -> None:
+        """Raise an error for what only the whole file shows."""
+
+    def values(self, block: Block, name: str, rows: Array) -> list[Any]:
+        """None where a record lacks the field."""
+        raise NotImplementedError
+
+    def places(self, block: Block, entries: Array) -> list[Row]:
+        return [{"file": self.location.shown, "row": row} for row in (block.first_entry + entries + 1).tolist()]
+
+    def original(self, raw: bytes) -> bytes:
+        """An entry's bytes as the file has them."""
+        return raw
+
+    def write(self, folder: Path, blocks: Written) -> None:
+        raise NotImplementedError
+
+    def encoding_error(self, error: UnicodeError | LookupError, shown: str) -> UsageError:
+        if isinstance(error, LookupError):
+            return UsageError(f"There is no encoding {self.reading.encoding!r}. Name one such as cp1252 or utf-16.")
+        return UsageError(
+            f"{shown} is not {self.reading.encoding}. Save it as UTF-8, or name its --encoding, such as cp1252 or utf-16."
+        )
+
+
+def chunks_of(entries: Iterable[tuple[int, str | bytes]], shelf: Shelf) -> Iterator[Segment]:
+    """For a format that finds its entries one by one, and gives each with a number such as its line."""
+    numbers, items, size = list[int](), list[Any](), 0
+
+    def chunk() -> Segment:
+        raw, bounds = bytes_of(strings_to_arrow(items))
+        return shelf.put({"raw": raw, "bounds": bounds, "numbers": np.array(numbers, np.int64)})
+
+    for number, item in entries:
+        numbers.append(number)
+        items.append(item)
+        if (size := size + len(item) + RECORD_BYTES) >= BATCH_BYTES:
+            yield chunk()
+            numbers, items, size = [], [], 0
+    if items:
+        yield chunk()
+
+
+def entries_of(chunk: dict[str, Array]) -> pa.Array:
+    """Undo `chunks_of`."""
+    return binary_array(chunk["raw"].data, chunk["bounds"])
+
+
+def open_output(path: Path) -> Any:
+    """Compressed as the name says."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    compression = COMPRESSIONS.get(path.suffix.lower())
+    if compression == "gzip":
+        from isal import igzip  # With zlib, writing would take longer than all the rest of a run.
+
+        return igzip.IGzipFile(path, "wb", mtime=0)
+    return pa.output_stream(path, compression) if compression else open(path, "wb")
 
 
 def write_chunks(path: Path, chunks: Iterable[bytes | memoryview]) -> None:
-    """Compressed as the name says."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with pa.output_stream(path, COMPRESSIONS.get(path.suffix.lower())) as stream:
+    with open_output(path) as stream:
         for chunk in chunks:
             stream.write(chunk)

@@ -1,70 +1,118 @@
 """CSV and TSV. Cells are never converted, and a row that is not changed comes out as it was written."""
 
+import codecs
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from semhash_llm.arrays import Array
+import numpy as np
+import pyarrow as pa
+
+from semhash_llm.arrays import Array, decoded, strings_to_arrow
 from semhash_llm.errors import UsageError
 from semhash_llm.io.fields import missing_field
-from semhash_llm.io.formats.base import InputFile, Reading, Rejected, write_chunks
+from semhash_llm.io.formats.base import Block, InputFile, Parsed, Reading, Written, chunks_of, entries_of, write_chunks
 from semhash_llm.io.locations import Location
-from semhash_llm.io.memory import Items
-from semhash_llm.io.records import Row, Selection
+from semhash_llm.io.records import Row
+from semhash_llm.runtime.shelf import Segment, Shelf, load
 
-DELIMITERS, TITLE_ROWS = ",;\t|", 20
+DELIMITERS, TITLE_ROWS, LONGEST_CELL = ",;\t|", 20, 2**31 - 1
 
 
 class DelimitedFile(InputFile):
+    """An entry is a row, in UTF-8."""
+
     def __init__(self, location: Location, reading: Reading) -> None:
-        super().__init__(location)
+        super().__init__(location, reading)
         delimiter = (reading.delimiter or ("\t" if location.suffix == ".tsv" else ",")).replace("\\t", "\t")
         if len(delimiter) != 1 or reading.skip_rows < 0:
             raise UsageError("--delimiter must be one character, and --skip-rows at least 0.")
-        self.reading = reading
         self.dialect: Row = {"delimiter": delimiter} | ({} if reading.quotes else {"quoting": csv.QUOTE_NONE, "quotechar": None})
-        text = self.decoded(location.read(), reading.encoding)
-        lines = io.StringIO(text.removeprefix("\ufeff"), newline="").readlines()
-        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-        rows = self._rows(lines, reading.skip_rows)
-        start, self.header, self.header_text = next(rows, (len(lines) + 1, [], ""))
-        self.preamble = "\ufeff" * text.startswith("\ufeff") + "".join(lines[: start - 1])
-        self.names = [name.strip() for name in self.header]
-        self._check(lines)
-        self.rows = []
-        for line, cells, raw in rows:
+
+    def split(self, shelf: Shelf) -> Iterator[Segment]:
+        with self.location.open() as stream:
+            try:
+                lines = io.TextIOWrapper(stream, self.reading.encoding, newline="")
+                top = list(islice(lines, TITLE_ROWS + self.reading.skip_rows))
+                mark = "\ufeff" * "".join(top[:1]).startswith("\ufeff")
+                top[:1] = [line.removeprefix(mark) for line in top[:1]]
+                rows = self._rows(chain(top, lines), top)
+                start, self.header_text = next(rows, (len(top) + 1, ""))
+                self.preamble = mark + "".join(top[: start - 1])
+                self.header: list[str] = next(self._reader([self.header_text]), [])
+                self.names = [name.strip() for name in self.header]
+                self._check(top)
+                yield from chunks_of(rows, shelf)
+            except (UnicodeError, LookupError) as error:
+                raise self.encoding_error(error, self.location.shown) from error
+
+    def parse(self, chunk: dict[str, Array]) -> Parsed:
+        texts, good, rejected = [], [], []
+        for entry, cells in enumerate(self._cells(entries_of(chunk))):
             if any(cells[len(self.names) :]):
-                cause = f"it has {len(cells)} cells, and the header {len(self.names)}"
-                self.rejected.append(Rejected(line, cause, raw.encode(reading.encoding)))
+                rejected.append((entry, f"it has {len(cells)} cells, and the header {len(self.names)}"))
             else:
-                self.rows.append((line, cells + [""] * (len(self.names) - len(cells)), raw))
-        self.blocks = [Items([dict(zip(self.names, cells, strict=False)) for _, cells, _ in self.rows], reading.fields)]
+                good.append(entry)
+                texts.append(self.reading.fields.text_of(dict(zip(self.names, cells, strict=False))))
+        return Parsed(strings_to_arrow(texts), np.array(good, np.int64), chunk["bounds"], rejected)
 
-    def places(self, block: int, rows: Array) -> list[Row]:
-        return [{"line": self.rows[row][0]} for row in rows.tolist()]
+    def values(self, block: Block, name: str, rows: Array) -> list[Any]:
+        return [dict(zip(self.names, cells, strict=False)).get(name) for cells in self._cells(block.raw(block.entries(rows)))]
 
-    def write(self, path: Path, selections: list[Selection]) -> None:
-        [selection] = selections
-        pieces = [self.preamble, self._written([*self.header, *selection.added]) if selection.added else self.header_text]
-        for row, update in zip(selection.rows.tolist(), selection.updates(), strict=True):
-            _, cells, raw = self.rows[row]
-            old = [update.get(name, cell) for name, cell in zip(self.names, cells, strict=False)]
-            pieces.append(self._written([*old, *(update[name] for name in selection.added)]) if update else raw)
-        write_chunks(path, ["".join(pieces).encode(self.reading.encoding)])
+    def places(self, block: Block, entries: Array) -> list[Row]:
+        return [{"file": self.location.shown, "line": line} for line in load(block.segment["numbers"])[entries].tolist()]
 
-    def _rows(self, lines: list[str], skip: int) -> Iterator[tuple[int, list[str], str]]:
-        """Each row's first line, its cells and its text."""
-        reader, done = csv.reader(lines[skip:], strict=True, **self.dialect), skip
+    def original(self, raw: bytes) -> bytes:
+        return decoded(raw).encode(self.reading.encoding)
+
+    def write(self, folder: Path, blocks: Written) -> None:
+        def pieces() -> Iterator[str]:
+            header = self.header_text
+            yield self.preamble
+            for block, selection in blocks:
+                yield self._written([*self.header, *selection.added]) if header and selection.added else header
+                raw, header = block.raw(block.entries(selection.rows), checked=True), ""
+                yield "".join(map(self._updated, map(decoded, raw.to_pylist()), selection.updates()))
+            yield header
+
+        write_chunks(folder / self.location.name, codecs.iterencode(pieces(), self.reading.encoding))
+
+    def _reader(self, lines: Iterable[str]) -> Any:
+        csv.field_size_limit(LONGEST_CELL)
+        return csv.reader(lines, strict=True, **self.dialect)
+
+    def _cells(self, rows: pa.Array) -> Iterator[list[str]]:
+        return (cells + [""] * (len(self.names) - len(cells)) for cells in self._reader(map(decoded, rows.to_pylist())))
+
+    def _rows(self, lines: Iterator[str], top: list[str]) -> Iterator[tuple[int, str]]:
+        """Each row's first line and its text."""
+        held, done = list[str](), self.reading.skip_rows
+
+        def recorded() -> Iterator[str]:
+            for line in islice(lines, self.reading.skip_rows, None):
+                held.append(line)
+                yield line
+
         try:
-            for cells in reader:
+            for cells in self._reader(recorded()):
                 if len(cells) > 1 or "".join(cells).strip():
-                    yield done + 1, cells, "".join(lines[done : skip + reader.line_num])
-                done = skip + reader.line_num
+                    yield done + 1, "".join(held)
+                done += len(held)
+                held.clear()
         except csv.Error as error:
-            cure = (done <= TITLE_ROWS and self._cure(lines)) or "Mend its quotes, or pass --no-quotes if they are plain text."
+            cure = (done <= TITLE_ROWS and self._cure(top)) or "Mend its quotes, or pass --no-quotes if they are plain text."
             raise UsageError(f"Cannot read the row at line {done + 1} of {self.location.shown}: {error}. {cure}") from error
+
+    def _updated(self, row: str, update: Row) -> str:
+        if not update:
+            return row
+        cells = zip(self.names, chain(next(self._reader([row])), [""] * len(self.names)), strict=False)
+        return self._written(
+            [*(update.get(name, cell) for name, cell in cells), *(update[name] for name in update if name not in self.names)]
+        )
 
     def _written(self, cells: list[Any]) -> str:
         out = io.StringIO()

@@ -1,32 +1,50 @@
-"""A text or Markdown file, which is one record."""
+"""Text and Markdown files, each of which is one record. Many go through the stages together, as the entries of one file do."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from semhash_llm.arrays import Array
-from semhash_llm.errors import UsageError
-from semhash_llm.io.formats.base import InputFile, Reading, Rejected, write_chunks
+import numpy as np
+
+from semhash_llm.arrays import Array, strings_to_arrow
+from semhash_llm.io.formats.base import Block, InputFile, Parsed, Reading, Written, chunks_of, entries_of, write_chunks
 from semhash_llm.io.locations import TEXT_SUFFIXES, Location
-from semhash_llm.io.memory import Items
-from semhash_llm.io.records import Row, Selection
+from semhash_llm.io.records import Row
+from semhash_llm.runtime.shelf import Segment, Shelf
 
 
-class DocumentFile(InputFile):
-    def __init__(self, location: Location, reading: Reading) -> None:
-        super().__init__(location)
-        self.encoding = reading.encoding
-        if location.suffix not in TEXT_SUFFIXES:
-            self.rejected.append(Rejected(None, f"only {', '.join(TEXT_SUFFIXES)} files are read from a folder", b""))
-            return
-        self.data = location.read()
-        try:
-            self.blocks = [Items([self.decoded(self.data, reading.encoding)], reading.fields)]
-        except UsageError as error:
-            self.rejected.append(Rejected(None, str(error), self.data))
+class Documents(InputFile):
+    def __init__(self, locations: list[Location], reading: Reading) -> None:
+        super().__init__(locations[0], reading)
+        self.locations = locations
 
-    def places(self, block: int, rows: Array) -> list[Row]:
-        return [{}] * len(rows)
+    def split(self, shelf: Shelf) -> Iterator[Segment]:
+        return chunks_of(enumerate(file.read() if file.suffix in TEXT_SUFFIXES else b"" for file in self.locations), shelf)
 
-    def write(self, path: Path, selections: list[Selection]) -> None:
-        for selection in (selection for selection in selections if len(selection.rows)):
-            cut = [text.encode(self.encoding) for change in selection.changes.values() for text in change.values()]
-            write_chunks(path, cut or [self.data])
+    def parse(self, chunk: dict[str, Array]) -> Parsed:
+        texts, good, rejected = [], [], []
+        for entry, (number, data) in enumerate(zip(chunk["numbers"].tolist(), entries_of(chunk).to_pylist(), strict=True)):
+            if self.locations[number].suffix not in TEXT_SUFFIXES:
+                rejected.append((entry, f"only {', '.join(TEXT_SUFFIXES)} files are read from a folder"))
+                continue
+            try:
+                texts.append(data.decode(self.reading.encoding))
+                good.append(entry)
+            except (UnicodeError, LookupError) as error:
+                rejected.append((entry, str(self.encoding_error(error, self.locations[number].shown))))
+        return Parsed(strings_to_arrow(texts), np.array(good, np.int64), chunk["bounds"], rejected)
+
+    def values(self, block: Block, name: str, rows: Array) -> list[Any]:
+        return [None] * len(rows)
+
+    def places(self, block: Block, entries: Array) -> list[Row]:
+        return [{"file": self.locations[number].shown} for number in (block.first_entry + entries).tolist()]
+
+    def write(self, folder: Path, blocks: Written) -> None:
+        for block, selection in blocks:
+            entries = block.entries(selection.rows)
+            for entry, data, update in zip(
+                entries.tolist(), block.raw(entries, True).to_pylist(), selection.updates(), strict=True
+            ):
+                cut = [text.encode(self.reading.encoding) for text in update.values()]
+                write_chunks(folder / self.locations[block.first_entry + entry].name, cut or [data])

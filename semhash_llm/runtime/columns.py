@@ -1,0 +1,165 @@
+"""One array of many segments, as if they lay end to end, behind one `take`.
+
+Files are read by position and never mapped, because mapped pages would count as resident memory.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numba import types
+
+from semhash_llm.arrays import Array, batches_of, binary_array, bytes_of, offsets_of, strings_to_arrow
+from semhash_llm.kernels import inner_kernel, kernel, u64
+from semhash_llm.runtime.shelf import Piece, Segment, Stored, changed_under_us, load
+
+# The bytes of text in a batch of records or of pairs. Batches depend on nothing but the input.
+BATCH_BYTES = 2 << 20
+RECORD_BYTES = 100  # What a record costs besides its text.
+# Ranges that lie this close together in a file are fetched by one read, of at most this length.
+READ_GAP, READ_BYTES = 4096, 1 << 17
+
+# A batch of pairs needs thousands of small reads. Made from Python, each would hand the GIL back and forth.
+_open: Any = types.ExternalFunction("open", types.intc(types.uintp, types.intc))
+_pread: Any = types.ExternalFunction("pread", types.intp(types.intc, types.uintp, types.uintp, types.int64))
+_close: Any = types.ExternalFunction("close", types.intc(types.intc))
+READ_ONLY = os.O_RDONLY
+
+
+class Column:
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        """There must be at least one piece, which may be empty."""
+        self.pieces = pieces
+        self._bounds = offsets_of(np.array([len(piece) for piece in pieces]))
+        self._row = np.empty(pieces[0].shape[1:], pieces[0].dtype)[None][:0]
+        paths = [os.fsencode(piece.path) + b"\0" if isinstance(piece, Stored) else b"" for piece in pieces]
+        self._paths, self._path_offsets = (
+            np.frombuffer(bytearray().join(paths), np.uint8),
+            offsets_of(np.array([*map(len, paths)])),
+        )
+        self._file_offsets = np.array([piece.offset if isinstance(piece, Stored) else -1 for piece in pieces])
+
+    @classmethod
+    def of(cls, segments: Sequence[Segment], name: str) -> "Column":
+        return cls([segment[name] for segment in segments])
+
+    def whole(self) -> Array:
+        return np.concatenate([load(piece) for piece in self.pieces])
+
+    def take(self, rows: Array) -> Array:
+        return self.gather(rows, rows + 1)
+
+    def gather(self, starts: Array, stops: Array) -> Array:
+        """These ranges of rows, joined. Each must lie within one piece."""
+        places, shape = offsets_of(stops - starts), self._row.shape[1:]
+        out = np.empty((places[-1], *shape), self._row.dtype)
+        width, target = out.itemsize * int(np.prod(shape)), out.reshape(-1).view(np.uint8)
+        order = np.argsort(starts, kind="stable")
+        order = order[stops[order] > starts[order]]
+        owner = np.searchsorted(self._bounds, starts[order], "right") - 1
+        # Per range, in bytes: where it starts in its piece, its length, and its place in the result.
+        ranges = np.stack([starts[order] - self._bounds[owner], (stops - starts)[order], places[order]], 1) * width
+        if (on_disk := self._file_offsets[owner] >= 0).any():
+            failed = _read(self._paths, self._path_offsets, self._file_offsets, owner[on_disk], ranges[on_disk], target)
+            if failed >= 0:
+                raise changed_under_us(self.pieces[failed].path)  # type: ignore[union-attr]
+            owner, ranges = owner[~on_disk], ranges[~on_disk]
+        cuts = np.flatnonzero(np.diff(owner, prepend=-1, append=-1)).tolist() if len(owner) else []
+        for low, high in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
+            source = load(self.pieces[owner[low]]).reshape(-1).view(np.uint8)
+            source.flags.writeable = False
+            _copy(source, ranges[low:high], target)
+        return out
+
+
+class Ragged:
+    """A list of items for each record. In a corpus, the items are the bytes of its text."""
+
+    def __init__(self, pieces: Sequence[Piece], lengths: Array) -> None:
+        self.items, self.offsets = Column(pieces), offsets_of(lengths)
+
+    @classmethod
+    def of(cls, segments: Sequence[Segment], name: str) -> "Ragged":
+        """From the segments that `ragged` describes."""
+        return cls([segment[name] for segment in segments], Column.of(segments, f"{name}_length").whole())
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def lengths(self, ids: Array | None = None) -> Array:
+        return np.diff(self.offsets) if ids is None else self.offsets[ids + 1] - self.offsets[ids]
+
+    def take(self, ids: Array, wanted: Array | bool = True) -> tuple[Array, Array]:
+        """The records' items, and where each record's start. A record that is not wanted keeps its place, with no items."""
+        starts, lengths = self.offsets[ids], self.lengths(ids) * wanted
+        return self.items.gather(starts, starts + lengths), offsets_of(lengths)
+
+    def texts(self, ids: Array, wanted: Array | bool = True) -> pa.Array:
+        data, offsets = self.take(ids, wanted)
+        return binary_array(data.data, offsets)
+
+    def text(self, record: int) -> bytes:
+        return self.take(np.array([record]))[0].tobytes()
+
+    def batches(self, first: int = 0) -> Iterator[range]:
+        """The records from `first` on. There is always one batch."""
+        for part in list(batches_of(self.lengths()[first:] + RECORD_BYTES, BATCH_BYTES)) or [slice(0, 0)]:
+            yield range(first + part.start, first + part.stop)
+
+
+def numbers(records: range) -> Array:
+    return np.arange(records.start, records.stop)
+
+
+def ragged(name: str, items: Array, offsets: Array) -> dict[str, Array]:
+    return {name: items, f"{name}_length": np.diff(offsets)}
+
+
+def text_segment(texts: pa.Array) -> dict[str, Array]:
+    return ragged("text", *bytes_of(texts))
+
+
+def corpus_of(texts: Sequence[str | bytes]) -> Ragged:
+    return Ragged.of([dict(text_segment(strings_to_arrow(texts)))], "text")
+
+
+@kernel
+def _copy(source: Array, ranges: Array, target: Array) -> None:
+    for at in range(len(ranges)):
+        _copy_range(source, ranges[at, 0], ranges[at, 1], target, ranges[at, 2])
+
+
+@inner_kernel
+def _copy_range(source: Array, start: int, length: int, target: Array, place: int) -> None:
+    ours, theirs = source[start : start + length], target[place : place + length]
+    for i in range(u64(length)):
+        theirs[i] = ours[i]
+
+
+@kernel
+def _read(paths: Array, path_offsets: Array, file_offsets: Array, owner: Array, ranges: Array, target: Array) -> int:
+    """Gives the number of a piece that could not be read, or -1."""
+    scratch, at = np.empty(READ_BYTES, np.uint8), 0
+    while at < len(owner):
+        piece = owner[at]
+        file = _open(paths.ctypes.data + u64(path_offsets[piece]), READ_ONLY)
+        while at < len(owner) and owner[at] == piece:
+            first, start, stop = at, ranges[at, 0], ranges[at, 0] + ranges[at, 1]
+            at += 1
+            while at < len(owner) and owner[at] == piece and ranges[at, 0] - stop <= READ_GAP:
+                if max(stop, ranges[at, 0] + ranges[at, 1]) - start > READ_BYTES:
+                    break
+                stop, at = max(stop, ranges[at, 0] + ranges[at, 1]), at + 1
+            into, done = scratch if at > first + 1 else target[ranges[first, 2] :], 0
+            while done < stop - start:
+                count = _pread(file, into.ctypes.data + u64(done), stop - start - done, file_offsets[piece] + start + done)
+                if count <= 0:
+                    _close(file)
+                    return piece
+                done += count
+            for other in range(first, at if at > first + 1 else first):
+                _copy_range(scratch, ranges[other, 0] - start, ranges[other, 1], target, ranges[other, 2])
+        _close(file)
+    return -1

@@ -1,0 +1,137 @@
+"""Maps a stage's function over its batches, and keeps the funnel's counts and times."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import torch
+
+from semhash_llm.arrays import Array
+from semhash_llm.errors import UsageError
+from semhash_llm.runtime import memory
+from semhash_llm.runtime.shelf import Segment, Shelf, digest_of
+
+T = TypeVar("T")
+GPU_SHARE = 0.125  # Of one Ray task. Most of a task is kernels on the CPU, so several share a GPU.
+
+
+@dataclass
+class Flow:
+    """What went into a stage and what came out, in records or pairs."""
+
+    unit: str
+    entered: int = 0
+    passed: int = 0
+    seconds: float = 0.0
+
+
+class Pool(Protocol):
+    count: int
+
+    def submit(self, function: Callable[[Any], T], batches: list[Any]) -> Iterator[T]:
+        """Start all the tasks, and give their results in order."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Threads:
+    def __init__(self, count: int) -> None:
+        self.count, self._pool = count, ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
+
+    def submit(self, function: Callable[[Any], T], batches: list[Any]) -> Iterator[T]:
+        return self._pool.map(function, batches)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+class Workers:
+    """A task is a module's function, with `partial` for its other arguments, so that it can be sent to Ray and hashed."""
+
+    def __init__(
+        self,
+        count: int | None = None,
+        progress: bool = False,
+        work_folder: Path | None = None,
+        executor: str = "local",
+        ray_address: str | None = None,
+        memory_limit: int | str | None = None,
+        on_gpu: bool = False,
+    ) -> None:
+        if count is not None and count < 1:
+            raise UsageError(f"Cannot run on {count} workers. Give 1 or more.")
+        if executor not in ("local", "ray") or (ray_address and executor != "ray"):
+            raise UsageError("The executor is `local`, or `ray` with an optional --ray-address.")
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self._count, self._executor, self._address = count or cores or 1, executor, ray_address
+        self._budget = None if memory_limit is None else memory.Budget(memory_limit)
+        self.progress, self.shelf, self._on_gpu = progress, Shelf(work_folder), on_gpu
+        self.funnel: dict[str, Flow] = {}
+        self.resumed = 0  # Tasks whose results an earlier run had left.
+        self._label = ""
+
+    def __enter__(self) -> "Workers":
+        self.pool: Pool
+        if self._executor == "ray":
+            from semhash_llm.runtime.ray_pool import RayPool
+
+            self.pool = RayPool(self._address, self._count, self.shelf, GPU_SHARE * self._on_gpu)
+        else:
+            self.pool = Threads(self._budget.threads(self._count) if self._budget else self._count)
+        # One torch thread per worker: sums are then added in the same order, however many workers there are.
+        self._torch_threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.close()
+        torch.set_num_threads(self._torch_threads)
+
+    def make_room(self, sizes: Array, pairs: int = 0) -> None:
+        """Under a memory limit: use no more threads than fit beside records of these sizes and their pairs, or refuse."""
+        if self._budget:
+            local = isinstance(self.pool, Threads)
+            count = self._budget.threads(self.pool.count, len(sizes), int(sizes.max(initial=0)) * local, pairs)
+            if local and count < self.pool.count:
+                self.pool.close()
+                self.pool = Threads(count)
+
+    def map(self, function: Callable[[Any], T], batches: Iterable[Any]) -> list[T]:
+        batches = list(batches)
+        if len(batches) == 1 and isinstance(self.pool, Threads):  # Starting a thread would cost more than a small job does.
+            return [function(batches[0])]
+        results = self.pool.submit(function, batches)
+        if self.progress and len(batches) > 1:
+            from tqdm import tqdm
+
+            return list(tqdm(results, self._label, len(batches), leave=False, unit="batch", delay=0.5, disable=None))
+        return list(results)
+
+    def keep(self, function: Callable[[Any], dict[str, Array]], batches: Iterable[Any]) -> list[Segment]:
+        """A map whose results go on the shelf. A task is not run if its result is there already."""
+        if self.shelf.folder is None:
+            return [dict(arrays) for arrays in self.map(function, batches)]
+        results = self.map(partial(_shelved, self.shelf, digest_of(function), function), batches)
+        self.resumed += sum(found for _, found in results)
+        return [segment for segment, _ in results]
+
+    @contextmanager
+    def stage(self, name: str, unit: str) -> Iterator[Flow]:
+        flow = self.funnel.setdefault(name, Flow(unit))
+        start = time.perf_counter()
+        self._label = name
+        yield flow
+        flow.seconds += time.perf_counter() - start
+
+
+def _shelved(shelf: Shelf, stage: str, function: Callable[[Any], dict[str, Array]], batch: Any) -> tuple[Segment, bool]:
+    name = digest_of(stage, batch)
+    found = shelf.find(name)
+    return found or shelf.put(function(batch), name), found is not None
