@@ -10,12 +10,24 @@ pairs:
   families: 3000  # In each corpus; at most.
   seed: 0  # Apart from the run's seed, so that seeds are compared on the same pairs.
 
+screen:
+  epochs: 4
+  batch_size: 1024
+  network:
+    _target_: semhash_llm.networks.triage.Triage
+    hidden: 32
+  model:
+    _target_: models.verifiers.ScreenModule
+    loss_weights: {wanted: 1.0}
+    learning_rate: 0.01
+    weight_decay: 0.05
+
 triage:
   epochs: 6
   batch_size: 512
   network:
     _target_: semhash_llm.networks.triage.Triage
-    hidden: 16
+    hidden: 32
   model:
     _target_: models.verifiers.TriageModule
     loss_weights: {redundant: 1.0, type: 0.1}

@@ -26,6 +26,10 @@ class Splits(L.LightningDataModule):
             self.built[split] = self.build(split)
         return self.built[split]
 
+    def prepare_splits(self) -> None:
+        for split in ("train", "dev"):
+            self.examples(split)
+
     def loader(self, split: str) -> DataLoader[Any]:
         examples, training = self.examples(split), split == "train"
         drop_last = training and len(examples) > self.batch_size

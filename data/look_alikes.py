@@ -143,8 +143,8 @@ def listings(supply: Supply) -> list[Record]:
     """Two issues of a list. Sometimes the same prose stands around both, and then only the entries are their own."""
     rng = supply.rng
     items = list(dict.fromkeys(structured.listing_items(rng, supply.doc(700), rng.randint(6, 80))))
-    if rng.random() < 0.3:  # The entries of a directory look just like a menu.
-        page = supply.template()
+    # The entries of a directory look just like a menu. A site's menu is used once, or two listings would be copies.
+    if rng.random() < 0.3 and supply.claim((page := supply.template())["site"]):
         items = list(dict.fromkeys(f"{page['header']}\n{page['footer']}".split("\n")))[:120]
     if len(items) < 6:
         raise Exhausted

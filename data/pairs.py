@@ -1,7 +1,7 @@
-"""Labelled pairs for triage and MGFN: those that the engine's own blocking and screening find in generated corpora."""
+"""Labelled pairs for the screen, triage and MGFN: those that the engine itself finds in generated corpora."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -21,9 +21,10 @@ from semhash_llm.networks.mgfn import PairBatch
 from semhash_llm.pairs.guards import guard_of
 from semhash_llm.runtime.columns import corpus_of
 from semhash_llm.runtime.workers import Workers
-from semhash_llm.settings import TYPES, Settings
+from semhash_llm.settings import TYPES, Cascade, Settings
 from semhash_llm.stages.compare import compare
 from semhash_llm.stages.decide import Verifier
+from semhash_llm.stages.overlap import Overlap
 from semhash_llm.text.anchors import NO_COUNTS
 from semhash_llm.weights import Weights
 
@@ -52,6 +53,16 @@ class Labelled(NamedTuple):
     def joined(cls, parts: list["Labelled"]) -> "Labelled":
         inputs, *rest = zip(*parts, strict=True)
         return cls(PairBatch(*map(torch.cat, zip(*inputs, strict=True))), *map(torch.cat, rest))
+
+
+class Promise(NamedTuple):
+    """Pairs as the screen sees them."""
+
+    features: Tensor
+    wanted: Tensor  # A duplicate either way, or two versions of one text.
+
+    def rows(self, chosen: Tensor) -> "Promise":
+        return Promise(self.features[chosen], self.wanted[chosen])
 
 
 def _phrases(words: list[str]) -> set[tuple[str, ...]]:
@@ -94,10 +105,10 @@ def label_pairs(records: list[Record], pairs: Array) -> Array:
     return np.array([[label(a, b), label(b, a)] for a, b in pairs.tolist()], np.int64).reshape(-1, 2)
 
 
-def pairs_of(records: list[Record], weights: Weights, workers: Workers, seed: int) -> Iterator[Labelled]:
+def pairs_of(records: list[Record], weights: Weights, workers: Workers, seed: int) -> Iterator[tuple[Labelled, Promise]]:
     rng = np.random.default_rng(seed)
     corpus = corpus_of([record.text for record in records])
-    found = cascade.find_candidates(corpus, weights, Settings(), workers)
+    found = cascade.find_candidates(corpus, weights, Settings(cascade=Cascade(learned_screen=False)), workers)
     family = np.array([record.family for record in records])[found.pairs]
     related = np.bincount(family[family[:, 0] == family[:, 1], 0], minlength=family.max(initial=0) + 1)
     pairs = found.pairs[(family[:, 0] != family[:, 1]) | (rng.random(len(family)) * related[family[:, 0]] < PAIRS_PER_FAMILY)]
@@ -110,7 +121,9 @@ def pairs_of(records: list[Record], weights: Weights, workers: Workers, seed: in
 
 
 @torch.inference_mode()
-def _examples(verifier: Verifier, labels: dict[Any, Array], seed: int, job: tuple[Array, bool]) -> Labelled | None:
+def _examples(
+    verifier: Verifier, labels: dict[Any, Array], seed: int, job: tuple[Array, bool]
+) -> tuple[Labelled, Promise] | None:
     pairs, blanked = job
     compared = compare(pairs, verifier.corpus, verifier.encoded, NO_COUNTS if blanked else verifier.counts, verifier.weights)
     types = np.stack([labels[tuple(pair)] for pair in pairs.tolist()])
@@ -121,12 +134,15 @@ def _examples(verifier: Verifier, labels: dict[Any, Array], seed: int, job: tupl
         return None
     inputs = compared.windows_for(pair, direction, np.zeros(len(pair), np.float32), verifier.weights.student)
     rest = types[at], guard_of(compared.evidence)[at] > 0, np.where(easy[at], 1 / EASY_SHARE, 1).astype(np.float32)
-    return Labelled(inputs._replace(evidence=inputs.evidence.half()), *map(torch.from_numpy, rest))
+    near = compared.evidence.coverage >= cascade.SIMILAR_COVERAGE
+    wanted = ((types >= 0) | ((types == UNKNOWN) & near)).any(1) | near.all(1)
+    promise = Promise(*map(torch.from_numpy, (Overlap(verifier.encoded, pairs).features(np.arange(len(pairs))), wanted)))
+    return Labelled(inputs._replace(evidence=inputs.evidence.half()), *map(torch.from_numpy, rest)), promise
 
 
 @lru_cache(3)  # The jobs of a multirun mostly train on the same pairs.
-def make_pairs(corpus: Corpus, weights: Weights, split: str, corpora: int, families: int, seed: int) -> Labelled:
-    sources, parts = corpus.split(split), list[Labelled]()
+def make_pairs(corpus: Corpus, weights: Weights, split: str, corpora: int, families: int, seed: int) -> tuple[Labelled, Promise]:
+    sources, parts = corpus.split(split), list[tuple[Labelled, Promise]]()
     # The documents as they are give the look-alikes that nobody would think to plant: stubs, bulletins, related reports.
     with Workers() as workers:
         for length in OPENINGS:
@@ -135,19 +151,20 @@ def make_pairs(corpus: Corpus, weights: Weights, split: str, corpora: int, famil
         for number in range(corpora):
             records = generate(sources, min(families, 2 * len(sources.docs)), f"{split} {seed} {number}")
             parts += pairs_of(records, weights, workers, number)
-    return Labelled.joined(parts)
+    labelled, promises = zip(*parts, strict=True)
+    return Labelled.joined(list(labelled)), Promise(*map(torch.cat, zip(*promises, strict=True)))
 
 
 class Pairs(Splits):
     """Serves pairs that are already tensors, so a batch is one indexing step."""
 
-    def __init__(self, splits: dict[str, Labelled], batch_size: int) -> None:
+    def __init__(self, splits: Mapping[str, Labelled | Promise], batch_size: int) -> None:
         super().__init__(batch_size)
-        self.splits = splits
+        self.built = dict(splits)
 
     def loader(self, split: str) -> DataLoader[Any]:
-        pairs = self.splits[split]
-        rows: Any = range(len(pairs.type))
+        pairs = self.examples(split)
+        rows: Any = range(len(pairs[-1]))
         return DataLoader(
             rows, self.batch_size, shuffle=split == "train", collate_fn=lambda chosen: pairs.rows(torch.tensor(chosen))
         )

@@ -1,4 +1,4 @@
-"""Trains triage and MGFN, which both answer: is this text redundant, given that one?"""
+"""Trains the networks that judge pairs. Triage and MGFN both answer: is this text redundant, given that one?"""
 
 from typing import Any
 
@@ -7,11 +7,12 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional as F
 
-from data.pairs import DISTINCT, Labelled
+from data.pairs import DISTINCT, Labelled, Promise
 from models.base import Part
 from models.losses import boundary_loss
 from semhash_llm.networks.mgfn import MGFN
 from semhash_llm.networks.triage import Calibration, Triage
+from semhash_llm.stages.screen import MIN_PROMISE
 
 # With fewer examples of either answer, a fitted calibration would be mostly noise.
 CALIBRATION_EXAMPLES = 50
@@ -36,6 +37,25 @@ def reliability(probability: Tensor, duplicate: Tensor, bins: int = 10) -> list[
         for own in members
         if own.any()
     ]
+
+
+class ScreenModule(Part):
+    def __init__(self, screen: Triage, **training: Any) -> None:
+        super().__init__(**training)
+        self.screen = screen
+
+    def losses(self, batch: Promise) -> dict[str, Tensor]:
+        return {"wanted": F.binary_cross_entropy_with_logits(self.screen(batch.features)[0], batch.wanted.float())}
+
+    def predictions(self, batch: Promise) -> dict[str, Tensor]:
+        return {"passed": self.screen(batch.features)[0].sigmoid() >= MIN_PROMISE, "wanted": batch.wanted}
+
+    def metrics(self, outputs: dict[str, Tensor]) -> dict[str, float]:
+        wanted = outputs["wanted"] > 0
+        return {
+            "wanted_passed": outputs["passed"][wanted].mean().item(),
+            "others_passed": outputs["passed"][~wanted].mean().item(),
+        }
 
 
 class Verifier(Part):

@@ -92,7 +92,7 @@ def run(
 
     workers.make_room(corpus.lengths(), len(found.pairs))
     rank = np.argsort(np.lexsort([-encoded.fullness.whole(), standing.preference]))
-    closeness = partial(_screen, encoded, settings, workers)
+    closeness = partial(_screen, encoded, weights, settings, workers)
     verdicts, keeper, reason, unsettled = resolve(
         found.pairs, found.closeness, rank, protected, decider.decide, closeness, settings.cascade.rounds
     )
@@ -145,7 +145,7 @@ def find_candidates(
         counts = _counts_with(index, encoded, examined, standing) if index else candidates.passage_counts
         flow.entered, flow.passed = len(order), candidates.proposed
 
-    close = _screen(encoded, settings, workers, candidates.pairs)
+    close = _screen(encoded, weights, settings, workers, candidates.pairs)
     flow = workers.funnel["screen"]
     flow.entered, flow.passed = candidates.proposed, int((close > 0).sum())
 
@@ -162,9 +162,9 @@ def pair_decider(
     return Decider(Verifier(corpus, encoded, counts, weights, settings), workers, _judge(settings))
 
 
-def _screen(encoded: Encoded, settings: Settings, workers: Workers, pairs: Array) -> Array:
+def _screen(encoded: Encoded, weights: Weights, settings: Settings, workers: Workers, pairs: Array) -> Array:
     with workers.stage("screen", "pairs"):
-        return screen(encoded, settings.cascade.screens, workers, pairs)
+        return screen(encoded, weights, settings, workers, pairs)
 
 
 def _judge(settings: Settings) -> Judge | None:

@@ -28,6 +28,8 @@ class Cascade:
     """The most higher-ranked records that one record is paired with."""
     screens: tuple[str, ...] = BLOCKERS
     """A candidate is aligned if one of these sketches finds it close. With none, every candidate is."""
+    learned_screen: bool = True
+    """With all three screens, a small network then drops the pairs that their sketches show to be hopeless."""
     triage: bool = True
     """Without triage, MGFN gets every aligned pair that no guard keeps."""
     mgfn: bool = True

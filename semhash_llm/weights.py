@@ -24,7 +24,7 @@ from semhash_llm.text.lexicon import Lexicon
 
 RELEASED = Path(__file__).parent / "released"
 FORMAT = 2
-PARTS = ("lexicon", "scorer", "student", "hash_head", "triage", "mgfn")
+PARTS = ("lexicon", "scorer", "student", "hash_head", "screen", "triage", "mgfn")
 # Tables of at least this many numbers are stored as bytes, with a scale per row.
 QUANTISE_FROM = 1 << 18
 Batch = TypeVar("Batch", bound=tuple[Tensor, ...])
@@ -65,6 +65,10 @@ class Weights:
     @cached_property
     def hash_head(self) -> HashHead:
         return self._network("hash_head", HashHead)
+
+    @cached_property
+    def screen(self) -> Triage:
+        return self._network("screen", Triage)
 
     @cached_property
     def triage(self) -> Triage:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -28,6 +29,20 @@ def write_jsonl(path, rows):
     return path
 
 
+def results_in(folder):
+    """Every file of an output. The summary is left without its times and what it says of resuming."""
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return files | {"summary.json": re.sub(rb'"(seconds|resumed_tasks)": [-0-9.e]+', b"", files["summary.json"])}
+
+
+def shrink_batches(set_attribute):
+    """Many tasks in every stage, as in a large run."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("semhash_llm") and "BATCH_BYTES" in vars(module):
+            set_attribute(module, "BATCH_BYTES", 4000)
+    set_attribute(sys.modules["semhash_llm.runtime.shuffle"], "TASK_WORDS", 1500)
+
+
 @pytest.fixture(scope="session")
 def weights():
     return load_weights(None)
@@ -46,11 +61,7 @@ def articles():
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    """Many tasks in every stage, as in a large run."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith("semhash_llm") and "BATCH_BYTES" in vars(module):
-            monkeypatch.setattr(module, "BATCH_BYTES", 4000)
-    monkeypatch.setattr("semhash_llm.runtime.shuffle.TASK_WORDS", 1500)
+    shrink_batches(monkeypatch.setattr)
 
 
 @pytest.fixture

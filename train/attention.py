@@ -53,7 +53,8 @@ def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     corpus = build(config.data)
     data = build(config.pages, corpus=corpus, teacher=build(config.teacher), weights=base)
     module = build(config.model)
-    run.test(run.fit(module, data, "attention", config.epochs), module, data)
+    run.fit(module, data, "attention", config.epochs)
+    run.test(module, data)
     weights = run.export(base, scorer=module.scorer)
     run.log(weighted_against_uniform(corpus.split("test"), weights))
     return weights

@@ -1,4 +1,4 @@
-"""Train triage, then MGFN on the pairs that triage is unsure of, and calibrate both."""
+"""Train the screen and triage, then MGFN on the pairs that triage is unsure of, and calibrate both."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from models.verifiers import Verifier, calibrate, calibration_error, reliability
 from semhash_llm.pairs.evidence import N_FEATURES
 from semhash_llm.settings import TYPES, Settings
 from semhash_llm.stages.decide import is_unsure
+from semhash_llm.stages.overlap import N_OVERLAP_FEATURES
 from semhash_llm.weights import Weights
 from train.runs import Run, build, started
 
@@ -58,7 +59,14 @@ def cascade_calibration(pairs: Labelled, mgfn_logits: Tensor) -> dict[str, Any]:
 
 def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     corpus, spec = build(config.data), config.pairs
-    splits = {split: make_pairs(corpus, base, split, count, spec.families, spec.seed) for split, count in spec.corpora.items()}
+    made = {split: make_pairs(corpus, base, split, count, spec.families, spec.seed) for split, count in spec.corpora.items()}
+    splits, promises = {split: both[0] for split, both in made.items()}, {split: both[1] for split, both in made.items()}
+
+    screen = build(config.screen.model, screen=build(config.screen.network, features=N_OVERLAP_FEATURES))
+    screen.screen.standardise.fit(promises["train"].features)
+    data = Pairs(promises, config.screen.batch_size)
+    run.fit(screen, data, "screen", config.screen.epochs)
+    run.test(screen, data)
 
     triage = build(config.triage.model, triage=build(config.triage.network, features=N_FEATURES))
     triage.triage.standardise.fit(splits["train"].inputs.evidence[:200_000].float())
@@ -80,7 +88,7 @@ def train(run: Run, config: DictConfig, base: Weights) -> Weights:
         predicted = predict(mgfn, test)
         run.log(comparison(test, predicted, list(mgfn.mgfn.branches)))
         run.log(cascade_calibration(splits["test"], predicted["logit"]))
-    return run.export(base, triage=triage.triage, mgfn=mgfn.mgfn)
+    return run.export(base, screen=screen.screen, triage=triage.triage, mgfn=mgfn.mgfn)
 
 
 @hydra.main("../conf", "mgfn", version_base="1.3")

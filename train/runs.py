@@ -20,6 +20,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import WandbLogger
 from omegaconf import DictConfig, OmegaConf
 
+from data.base import Splits
 from semhash_llm.errors import UsageError
 from semhash_llm.weights import Weights
 
@@ -36,8 +37,9 @@ class Run:
     logger: WandbLogger
     results: dict[str, Any] = field(default_factory=dict)
 
-    def fit(self, module: L.LightningModule, data: L.LightningDataModule, name: str, epochs: int) -> L.Trainer:
+    def fit(self, module: L.LightningModule, data: Splits, name: str, epochs: int) -> None:
         """Train a part. With `resume=RUN_FOLDER`, go on from that run's last checkpoint of the part."""
+        data.prepare_splits()  # Once, and not in each process of `trainer=ddp`.
         checkpoint = ModelCheckpoint(self.folder / "checkpoints", filename=name, enable_version_counter=False)
         shown = sys.stderr.isatty()
         trainer = build(
@@ -46,9 +48,10 @@ class Run:
         earlier = Path(self.config.resume or "", "checkpoints", f"{name}.ckpt")
         trainer.fit(module, data, ckpt_path=earlier if self.config.resume and earlier.exists() else None)
         self.results.update({key: float(value) for key, value in trainer.callback_metrics.items()})
-        return trainer
 
-    def test(self, trainer: L.Trainer, module: L.LightningModule, data: L.LightningDataModule) -> None:
+    def test(self, module: L.LightningModule, data: Splits) -> None:
+        """On one device, because a figure such as an AUC is not the mean of those of its shards."""
+        trainer = build(self.config.trainer, devices=1, strategy="auto", logger=self.logger, enable_progress_bar=False)
         self.results.update(trainer.test(module, data, verbose=False)[0])
 
     def log(self, metrics: dict[str, Any]) -> None:

@@ -11,7 +11,8 @@ def train(run: Run, config: DictConfig, base: Weights) -> Weights:
     data = build(config.passages, corpus=build(config.data), teacher=build(config.teacher), weights=base)
     module = build(config.model)
     module.start_from(data)
-    run.test(run.fit(module, data, "sph", config.epochs), module, data)
+    run.fit(module, data, "sph", config.epochs)
+    run.test(module, data)
     return run.export(base, student=module.student, hash_head=module.hash_head)
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from semhash_llm.arrays import Array, distinct, unpack
 from semhash_llm.index.runs import Keyed, Run, bucket_bounds, meetings, packed_keys
 from semhash_llm.settings import BLOCKERS, Cascade
-from semhash_llm.stages.screen import passes, sketch_agreements
+from semhash_llm.stages.overlap import sketch_agreements
+from semhash_llm.stages.screen import passes
 
 # Shared anchors are only counted here, not weighed by content, so the bar is lower than the screen's own.
 CONTAINMENT_ALLOWANCE = 1.5

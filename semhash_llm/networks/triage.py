@@ -1,4 +1,4 @@
-"""The small model that accepts a pair, rejects it, or passes it on."""
+"""The small model that accepts a pair, rejects it, or passes it on. The screen is another such, which reads sketches."""
 
 import torch
 from torch import Tensor, nn

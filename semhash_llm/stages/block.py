@@ -20,7 +20,7 @@ from semhash_llm.settings import Cascade
 from semhash_llm.stages import buckets
 from semhash_llm.stages.bands import Bands, bands_of, block_bits_for
 from semhash_llm.stages.encode import CONTENT_MASK, KEY_SHIFT, Encoded
-from semhash_llm.stages.screen import enough_anchor_votes, enough_band_votes
+from semhash_llm.stages.screen import FirstLook
 from semhash_llm.text.anchors import KEY_BITS, PassageCounts
 
 # By content score: an anchor in boilerplate says little.
@@ -30,7 +30,7 @@ CROWD_DOUBT, NEVER = 6, 99
 
 class Candidates(NamedTuple):
     proposed: int
-    pairs: Array  # Those with enough votes to be worth screening: rows of a record and a higher-ranked one.
+    pairs: Array  # Those that are worth screening: rows of a record and a higher-ranked one.
     crowded: int  # Records that had more proposals than places, so that some were dropped.
     passage_counts: PassageCounts
 
@@ -53,20 +53,21 @@ def propose(encoded: Encoded, order: Array, protected: Array, groups: Array, cas
         keys = Shuffled(workers.keep(partial(keys_of, bits), batches))
         return workers.keep(partial(_votes, keys, ranked_groups, bits, counted), keys.partitions), bits
 
-    def elected(votes: list[Segment], enough: Callable[[buckets.Ballot], Array]) -> list[Segment]:
-        shuffled = Shuffled(votes)
-        bar = enough if cascade.screens else None
-        return workers.keep(partial(_best_pairs, shuffled, protected[order], places, bar), shuffled.partitions)
+    def elected(votes: list[Segment], by_anchors: bool) -> list[Segment]:
+        shuffled, look = Shuffled(votes), FirstLook(encoded.minhash, order, anchor_counts[order].astype(np.int32), by_anchors)
+        return workers.keep(
+            partial(_best_pairs, shuffled, protected[order], places, look if cascade.screens else None), shuffled.partitions
+        )
 
     anchor_counts, found = encoded.anchors.lengths(), list[Segment]()
     votes, bits = votes_of(partial(_anchor_keys, encoded, rank), anchor_counts, counted=True)
     repeated, texts = (Column.of(votes, name).whole() for name in ("repeated", "texts"))
     counts = PassageCounts.of(repeated, texts, dropped=buckets.dropped_bits(bits))
     if "anchors" in cascade.blockers:
-        found += elected(votes, partial(enough_anchor_votes, anchor_counts[order].astype(np.int32)))
+        found += elected(votes, by_anchors=True)
     if len(bands.slots):
         votes, _ = votes_of(partial(_band_keys, encoded, bands, rank), np.full(len(rank), len(bands.slots)), counted=False)
-        found += elected(votes, enough_band_votes)
+        found += elected(votes, by_anchors=False)
 
     def merged(name: str) -> Array:
         return distinct(np.concatenate([np.zeros(0, np.int64), *(load(segment[name]) for segment in found)]))
@@ -97,13 +98,11 @@ def _votes(keys: Shuffled, groups: Array, bits: int, counted: bool, partition: i
     return segment
 
 
-def _best_pairs(
-    votes: Shuffled, protected: Array, places: int, enough: Callable[[buckets.Ballot], Array] | None, partition: int
-) -> dict[str, Array]:
+def _best_pairs(votes: Shuffled, protected: Array, places: int, look: FirstLook | None, partition: int) -> dict[str, Array]:
     ballot, crowded = buckets.elect(votes.sorted_words(partition), places)
     pairs, free = ballot.lower.astype(np.int64) << 32 | ballot.higher, ~protected[ballot.lower]
     return {
         "proposed": pairs[free],
-        "pairs": pairs[free & (enough(ballot) if enough else True)],
+        "pairs": pairs[free & (look(ballot) if look else True)],
         "crowded": crowded[~protected[crowded]],
     }

@@ -104,7 +104,7 @@ class Decider:
             mgfn.passed = mgfn.passed + int(verdicts.removable[verified].any(1).sum())
         if segments and resumed == self.workers.resumed:
             # The two run in the same tasks, so MGFN's seconds are its share of their time.
-            share = Column.of(segments, "mgfn_seconds").whole().sum() / self.workers.pool.count
+            share = float(Column.of(segments, "mgfn_seconds").whole().sum()) / self.workers.pool.count
             mgfn.seconds, triage.seconds = mgfn.seconds + share, triage.seconds - share
         if self.judge and self.verifier.settings.preset != "strict":
             self._consult(self.judge, verdicts, mgfn.entered)

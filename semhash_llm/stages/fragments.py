@@ -20,7 +20,7 @@ from semhash_llm.stages import buckets
 from semhash_llm.stages.decide import Verifier
 from semhash_llm.stages.encode import CONTENT_BITS, KEY_SHIFT
 from semhash_llm.stages.growth import Occurrences, shared_passages
-from semhash_llm.text.anchors import CONTEXT_BITS, CONTEXT_MASK, KEY_BITS, PassageCounts
+from semhash_llm.text.anchors import CONTEXT_BITS, CONTEXT_MASK, CONTEXT_SIZE, KEY_BITS, PassageCounts
 from semhash_llm.text.tokens import tokenise
 from semhash_llm.weights import Weights
 
@@ -44,8 +44,9 @@ def find_fragments(verifier: Verifier, kept: Array, versions: Array, workers: Wo
     if not len(frequent.key):
         return Fragments(*np.zeros((4, 0), np.int64))
     bits = shuffle.partition_bits(2 * int(frequent.texts.sum()))
+    context = CONTEXT_MASK * (verifier.settings.fragment_length >= CONTEXT_SIZE)
     batches = (range(part.start, part.stop) for part in batches_of(anchors.lengths() + 1, shuffle.TASK_WORDS))
-    keys = Shuffled(workers.keep(partial(_frequent_keys, anchors, frequent, kept, bits), batches))
+    keys = Shuffled(workers.keep(partial(_frequent_keys, anchors, frequent, kept, context, bits), batches))
     family = components(versions, len(corpus))
     links = unpack(distinct(Column.of(workers.keep(partial(_links, keys, family, least), keys.partitions), "links").whole()))
     links = links[np.argsort(components(links, len(corpus))[links[:, 0]], kind="stable")]
@@ -55,12 +56,17 @@ def find_fragments(verifier: Verifier, kept: Array, versions: Array, workers: Wo
     return _merged(Occurrences._make(Column.of(found, name).whole() for name in Occurrences._fields), least)
 
 
-def _frequent_keys(anchors: Ragged, frequent: PassageCounts, kept: Array, bits: int, records: range) -> dict[str, Array]:
-    """A fragment reaches well past each of its anchors on at least one side. A stock phrase does not."""
+def _frequent_keys(
+    anchors: Ragged, frequent: PassageCounts, kept: Array, context: int, bits: int, records: range
+) -> dict[str, Array]:
+    """A fragment reaches well past each of its anchors on one side or the other, and a stock phrase does not.
+
+    `context` masks the bits that tell them apart.
+    """
     own, offsets = anchors.take(numbers(records), kept[records.start : records.stop])
     chosen = frequent.lookup(own >> KEY_SHIFT) > 1
     own, hosts = own[chosen], (records.start + owners_of(offsets)[chosen]).astype(np.int32)
-    before, after = own >> CONTENT_BITS + CONTEXT_BITS & CONTEXT_MASK, own >> CONTENT_BITS & CONTEXT_MASK
+    before, after = own >> CONTENT_BITS + CONTEXT_BITS & context, own >> CONTENT_BITS & context
     keys = np.concatenate([own >> KEY_SHIFT ^ side << KEY_BITS - CONTEXT_BITS - 1 for side in (2 * before, 2 * after + 1)])
     return buckets.members(keys, np.tile(hosts, 2), np.zeros(len(keys), np.uint8), bits)
 

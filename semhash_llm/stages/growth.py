@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, distinct, offsets_of, owners_of
+from semhash_llm.arrays import Array, offsets_of
 from semhash_llm.kernels import ODD, inner_kernel, kernel, u64
-from semhash_llm.text.anchors import REACH, find_anchors
+from semhash_llm.text.anchors import REACH, PassageCounts, find_anchors
 from semhash_llm.text.tokens import AFTER_PUNCTUATION, AFTER_STOP, Tokens
 
 # Once a passage is long enough, it grows on only while this share of its hosts agree.
@@ -33,18 +33,16 @@ class Stretches(NamedTuple):
     record: Array
     start: Array
     end: Array
-    anchor: Array  # The number of the frequent anchor that ends here, or BREAK.
+    anchor: Array  # The key of the frequent anchor that ends here, or BREAK.
 
 
 def shared_passages(tokens: Tokens, family: Array, min_length: int, min_count: int) -> Occurrences:
     """Texts of one `family` are versions of each other, and count as one host."""
     anchors = find_anchors(tokens)
-    keys, place = np.unique(anchors.key, return_inverse=True)
-    hosts = np.bincount(distinct(place << 32 | owners_of(anchors.offsets)) >> 32, minlength=len(keys))
-    frequent = hosts[place] >= min_count
-    stretches = _stretches(tokens, anchors.position[frequent], place[frequent])
-    seeds = np.flatnonzero(stretches.anchor != BREAK)
-    seeds = seeds[np.lexsort([stretches.anchor[seeds], -hosts[stretches.anchor[seeds]]])]
+    counts = PassageCounts.of(*np.unique(anchors.key, return_counts=True), min_count).lookup(anchors.key)
+    frequent = counts > 1
+    stretches = _stretches(tokens, anchors.position[frequent], anchors.key[frequent])
+    seeds = np.flatnonzero(stretches.anchor != BREAK)[np.lexsort([anchors.key[frequent], -counts[frequent]])]
     number, first, last = _grow_all(stretches, seeds, np.unique(family, return_inverse=True)[1], min_length, min_count).T
     longest = offsets_of(np.bincount(number))[1:] - 1  # A passage's whole occurrences come last.
     passage = _hashes(stretches.hash, first[longest], last[longest])[number]

@@ -11,7 +11,9 @@ from semhash_llm.text.tokens import IDEOGRAPH, KIND, Tokens
 # A phrase is five words, or eight ideographs. Every run of WINDOW phrases gives an anchor.
 PHRASE_WORDS, PHRASE_IDEOGRAPHS, WINDOW = 5, 8, 18
 REACH = WINDOW + PHRASE_IDEOGRAPHS
-KEY_BITS, CONTEXT_TOKENS, CONTEXT_BITS = 48, 7, 6
+KEY_BITS = 48
+# A passage of CONTEXT_SIZE reaches at least this many tokens past any phrase in it, on one side.
+CONTEXT_SIZE, CONTEXT_WORDS, CONTEXT_IDEOGRAPHS, CONTEXT_BITS = 200, 11, 24, 6
 CONTEXT_MASK = (1 << CONTEXT_BITS) - 1
 
 
@@ -19,7 +21,7 @@ class Anchors(NamedTuple):
     offsets: Array  # Where each text's anchors start.
     key: Array
     position: Array  # The last token of the phrase, counted through the batch.
-    context: Array  # A few bits each of the phrases that end CONTEXT_TOKENS earlier and later.
+    context: Array  # A few bits each of the phrases that end some way before it and after it.
 
 
 @kernel
@@ -45,7 +47,8 @@ def find_anchors(tokens: Tokens) -> Anchors:
                     lowest, least = j if phrases[u64(j)] < least else lowest, min(least, phrases[u64(j)])
             else:
                 lowest = end - 1
-            before, after = phrases[max(lowest - CONTEXT_TOKENS, offsets[text])], phrases[min(lowest + CONTEXT_TOKENS, stop - 1)]
+            reach = CONTEXT_IDEOGRAPHS if shape[u64(lowest)] & KIND == IDEOGRAPH else CONTEXT_WORDS
+            before, after = phrases[max(lowest - reach, offsets[text])], phrases[min(lowest + reach, stop - 1)]
             positions[count], context[count] = lowest, (before & CONTEXT_MASK) << CONTEXT_BITS | after & CONTEXT_MASK
             count += 1
             # The window moves on until it meets a lower phrase or leaves this one behind.
