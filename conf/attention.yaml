@@ -9,7 +9,7 @@ epochs: 1
 
 pages:
   _target_: data.pages.Pages
-  examples: 60000  # At most.
+  examples: 80000  # At most.
   passages: {train: 8000, dev: 500, test: 500}  # With the teacher's attention; at most.
   batch_size: 32
   seed: ${seed}
@@ -23,7 +23,7 @@ model:
     hidden: 16
     cues: 2
   loss_weights: {content: 1.0, attention: 1.0}
-  word_noise: 1.5  # Times the IDF: the chance that a word of a site is replaced.
-  word_decay: 0.5
-  learning_rate: 0.03
+  word_noise: 1.2  # Times the IDF: the chance that a word of a site is replaced.
+  word_decay: 0.2
+  learning_rate: 0.04
   weight_decay: 0.05

@@ -36,7 +36,7 @@ triage:
     weight_decay: 0.05
 
 mgfn:
-  epochs: 3
+  epochs: 4
   batch_size: 128
   logit_band: 5.0
   rest_share: 0.03

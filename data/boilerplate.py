@@ -29,6 +29,9 @@ Posted in {section}|Category: {section}|Tags: {section}, {section}|Home > {secti
 Advertisement|Sponsored|Story continues below|Leave a comment|Print this page|Sent from my phone|Thanks for reading!
 {Reused} {by_leave} {outlet}.|{Reused} {by_leave} {outlet}, {date}|{Reused} from {outlet}|This {piece} was {reused} {by_leave} {outlet}.
 Filed in {section}|Filed under {section}, {section}|{section} · {n} comments|Updated {n} {span} ago|Last seen {n} {span} ago|By {job}
+By {role}|By {role}|By {name}, {role}|From our {role}|Story by {name}|Words: {name}|Compiled by {role}|{name}, {role}|Edited by {role}
+{Seen} by {big} {readers}|{big} {readers}|{n} {readers} {liked} this|{Seen} {big} times|{Seen}: {big}|{Seen} {n} {span} ago
+{Reused} {by_leave} {outlet}|{Reused} with permission.|{Reused} by agreement.|Agency {piece}, {reused} under licence.|Original {piece}: {url}
 Contact the author at {email}|Send tips to {email}.|Download the {outlet} app|Support our journalism. Become a member today.
 """
 STAMPS_ZH = """
@@ -40,6 +43,7 @@ STAMPS_ZH = """
 发布时间：{date} {time}|更新于 {date}|最后更新：{date} {time}|发表于{n}{span}前|{n}{span}前|{date} {time}|發佈日期：{date}
 阅读量：{big}|浏览次数：{big}|{big}人已阅读|点击：{big}次|评论 {n} 点赞 {big}|已有{n}条评论|阅读({big})|浏览 {big} 次|瀏覽人數：{big}
 本{piece}{reused}{outlet}，{plea}|{piece}{reused}网络，{plea}|声明：{piece}{reused}{outlet}。|{plea}|阅读 {big}|{big} 次浏览|{n} 人点赞
+（完）|{name} 报道|本报讯 记者{name}|整理/{name}|编译：{name}|（责任编辑：{outlet}）|责任编辑：{outlet}|审校：{name}|通讯员 {name}
 分享到：微信 微博|扫码关注{outlet}公众号|点击查看原文|返回首页，查看更多|下载{outlet}客户端|欢迎转发、点赞、收藏。|广告|打印本页 关闭窗口
 当前位置：首页 > {section} > 正文|标签：{section} {section}|更多精彩内容请关注{outlet}|举报/反馈|字号：大 中 小
 """
@@ -50,6 +54,12 @@ WORDS_EN = {
     "piece": "article|story|post|report|content",
     "span": "seconds|minutes|mins|hours|days|weeks|months",
     "job": "Staff Reporter|Correspondent|Editor|Contributor|Senior Writer|News Desk|guest author|Columnist|editorial team",
+    "role": "{rank} {trade}|{rank} {trade}|the {rank} {trade}|a {trade}|{trade}",
+    "rank": "staff|Staff|senior|guest|special|contributing|political|foreign|agency|web|news|wire",
+    "trade": "writer|writers|Writer|reporter|reporters|correspondent|editor|desk|team|columnist|contributor|author",
+    "Seen": "Seen|Viewed|Read|Liked|Shared|Downloaded|Bookmarked",
+    "readers": "readers|people|users|visitors|members|followers|subscribers",
+    "liked": "liked|shared|are reading|recommend|saved",
     "network": "Twitter|Facebook|Instagram|LinkedIn|Telegram|Mastodon",
     "section": "World|Politics|Business|Sport|Local|Opinion|Science|Culture|Blog|Latest|Uncategorized|Headlines",
     "given": "Anna|James|Priya|Omar|Lucy|Chen|Maria|Tom|Grace|Ivan|Sofia|David|Aiko|Paul|Nadia|Sam",

@@ -17,7 +17,7 @@ KINDS: dict[str, tuple[Callable[[Supply], list[Record]], float]] = {
     "A-template": (duplicates.templated, 11),
     "B-repost": (duplicates.reposted, 10),
     "B-restamp": (duplicates.restamped, 3),
-    "B-rewrite": (duplicates.rewritten, 4),
+    "B-rewrite": (duplicates.rewritten, 6),
     "C-noise": (duplicates.noisy, 12),
     "C-real": (duplicates.really_damaged, 10),
     "D-excerpt": (duplicates.excerpted, 6),

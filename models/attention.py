@@ -27,8 +27,9 @@ class AttentionModule(Part):
         text = batch.text
         if self.training:  # Some words become strangers, so that a site is not known by its name alone.
             replaced = torch.rand_like(text.idf) < self.word_noise * text.idf
+            replaced &= text.cue == text.word
             text = text._replace(
-                word=torch.where(replaced & batch.from_site & ~batch.taught, torch.randint_like(text.word, 1 << 30), text.word)
+                cue=torch.where(replaced & batch.from_site & ~batch.taught, torch.randint_like(text.cue, 1 << 30), text.cue)
             )
         logits, attention = self.scorer(text)
         return logits.index_select(0, text.token_chunk), attention

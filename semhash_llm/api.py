@@ -66,9 +66,7 @@ def dedup_files(
     if settings.annotate and any(location.is_document for location in locations):
         raise UsageError("A text file has no fields for --annotate to add to. Use --dry-run, and read removed.jsonl.")
     if index and (memory_limit is not None or executor != "local"):
-        raise UsageError(
-            "An index takes each batch whole, in one process. Leave out --memory-limit and --executor, and add smaller batches."
-        )
+        raise UsageError("An index takes a batch whole, in one process. Leave out --memory-limit and --executor, and add less.")
     loaded = load_weights(weights, device, on_driver=executor == "local")
     with (
         staged(Path(output), [*locations, *protected], overwrite, index, work_dir) as (folder, work),
@@ -88,7 +86,6 @@ def dedup_files(
                 written.result()
                 flow.entered = flow.passed = len(kept.records)
         summary = job.summary(found, files.rejected)
-        (folder / "report.html").write_text(
-            render_report(found, summary, load_weights(weights, "cpu") if device else loaded), "utf-8", "replace"
-        )
+        report = render_report(found, summary, loaded if loaded.device == "cpu" else load_weights(weights, "cpu"))
+        (folder / "report.html").write_text(report, "utf-8", "replace")
         return write_summary(folder, summary)

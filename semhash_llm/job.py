@@ -1,8 +1,8 @@
 """One deduplication from source to findings, whether the records came from files or from memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -59,10 +59,13 @@ class Job:
         outcome = cascade.run(corpus, self.weights, self.settings, self.workers, standing, index)
         with self.workers.stage("fragments", "records"):
             cuts = cuts_of(outcome.fragments, corpus, self.source.fields if self.settings.cut_fragments else None, self.workers)
-        with self.workers.stage("write", "records"):
-            # Read in one sweep: a batch of findings names records from all over the input.
-            named = named_records(outcome)
-            ids = [value for source, rows in self._by_source(named) for value in source.values(source.fields.id, rows)]
+        named = named_records(outcome)
+
+        @cache
+        def ids() -> list[Any]:
+            """Read in one sweep, as each batch of findings names records from all over the input."""
+            return [value for source, rows in self._by_source(named) for value in source.values(source.fields.id, rows)]
+
         return Findings(outcome, cuts, self.settings, partial(self._identify, named, ids))
 
     def output(self, findings: Findings) -> Output:
@@ -93,8 +96,8 @@ class Job:
             raise UsageError(f"No record of an input has a value in the field {name!r}. Name another field in --group-by.")
         return list(map(as_text, values))
 
-    def _identify(self, named: Array, ids: list[Any], records: Array) -> list[Identity]:
-        found, own_ids = list[Identity](), [ids[at] for at in named.searchsorted(records).tolist()]
+    def _identify(self, named: Array, ids: Callable[[], list[Any]], records: Array) -> list[Identity]:
+        found, own_ids = list[Identity](), [ids()[at] for at in named.searchsorted(records).tolist()]
         for source, rows in self._by_source(records):
             own = source.identify(rows, own_ids[len(found) : len(found) + len(rows)])
             found += own if source is self.source else [(name, {**place, "reference": True}) for name, place in own]

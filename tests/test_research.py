@@ -19,7 +19,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 import semhash_llm
 from data.five_types import KINDS, generate
 from data.sources import Corpus
-from eval import figures, retrieval, suite, tune
+from eval import figures, retrieval, speed, suite, tune
 from eval.methods import cluster
 from eval.scoring import Scorer
 from models.teacher import Teacher
@@ -121,6 +121,32 @@ def test_training_is_seeded_and_resumes(run, small, tmp_path):
     run(sph, *settings, "epochs=1", "seed=1", f"resume={tmp_path / 'a'}", name="done")
     assert Weights(tmp_path / "done/weights").fingerprint == prints[0]
     assert torch.load(tmp_path / "longer/checkpoints/sph.ckpt")["global_step"] == 2
+
+
+@pytest.mark.parametrize("module", [sph, attention, mgfn])
+def test_each_part_trains_in_bf16(module, run, small):
+    part = module.__name__.split(".")[1]
+    assert np.isfinite(run(module, "trainer=gpu", "trainer.accelerator=cpu", *small(part))[f"{part}/train/loss"])
+
+
+def test_ddp_shares_the_steps_between_two_processes(run, small, tmp_path):
+    settings = [*small("sph"), "trainer.max_steps=-1", "epochs=1", "passages.batch_size=16"]
+    run(sph, *settings, name="one")
+    command = [sys.executable, ROOT / "train/sph.py", "trainer=ddp", *settings, f"hydra.run.dir={tmp_path / 'two'}"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    one, two = (torch.load(tmp_path / name / "checkpoints/sph.ckpt") for name in ("one", "two"))
+    assert two["global_step"] == one["global_step"] // 2 > 1
+    assert torch.equal(Weights(tmp_path / "two/weights").hash_head.planes.weight, two["state_dict"]["hash_head.planes.weight"])
+    assert "sph/test/rank_correlation" in json.loads((tmp_path / "two/results.json").read_text())
+
+
+def test_the_speed_cases_run(run):
+    small = ["copies=2", "lines=500", "near_copies=100", "record_bytes=100000", "repeats=1"]
+    results = run(speed, "cases=[lines,parquet,python,hidden,pages]", *small)
+    assert results["lines"]["records"] == 500 and results["lines"]["times_faster"] > 0
+    assert results["parquet"]["removed"] == results["python"]["removed"]
+    assert results["hidden"]["score_hidden"] > results["hidden"]["score_alone"] - 5 > 50
+    assert results["pages"]["records"] == 100
 
 
 def test_the_lexicon_and_the_verifiers_train(run, small, tmp_path):

@@ -27,6 +27,7 @@ def main(arguments: list[str] | None = None) -> int:
 def run_and_exit() -> NoReturn:
     """The console script. Collecting garbage while torch is imported, and tearing it down at exit, would cost about a second."""
     gc.set_threshold(200_000, 50, 1000)
+    sys.setswitchinterval(0.0002)  # A worker that returns from a kernel would wait 5 ms for the interpreter.
     _reuse_freed_memory()
     try:
         status = main()

@@ -9,7 +9,7 @@ from torch import Tensor
 from semhash_llm.arrays import Array, owners_of
 from semhash_llm.kernels import kernel
 from semhash_llm.text.lexicon import MAX_LEVEL
-from semhash_llm.text.tokens import LOOKS, Tokens, information
+from semhash_llm.text.tokens import KIND, LOOKS, NUMBER, WORD, Tokens, information
 
 FREQUENCY_BANDS = 8
 SHAPES = (LOOKS + 1) * FREQUENCY_BANDS
@@ -17,6 +17,7 @@ SHAPES = (LOOKS + 1) * FREQUENCY_BANDS
 
 class TextBatch(NamedTuple):
     word: Tensor  # Per token.
+    cue: Tensor  # The word, except that all figures are one, and so are all unknown words.
     shape: Tensor
     idf: Tensor
     token_chunk: Tensor
@@ -28,7 +29,11 @@ class TextBatch(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Tokens) -> "TextBatch":
-        described = *describe_tokens(tokens.shape, tokens.level), *_describe_chunks(tokens.size, tokens.chunk_offsets)
+        described = (
+            _cues(tokens.hash, tokens.shape, tokens.level),
+            *describe_tokens(tokens.shape, tokens.level),
+            *_describe_chunks(tokens.size, tokens.chunk_offsets),
+        )
         bounds = tokens.chunk_offsets, tokens.offsets.astype(np.int32), tokens.text_chunks
         return cls(*map(torch.from_numpy, (tokens.hash, *described, owners_of(tokens.text_chunks), *bounds)))
 
@@ -40,6 +45,15 @@ def describe_tokens(shapes: Array, levels: Array) -> tuple[Array, Array]:
         shape[i] = (shapes[i] & LOOKS) * FREQUENCY_BANDS + levels[i] * FREQUENCY_BANDS // (MAX_LEVEL + 1)
         idf[i] = information(shapes[i], levels[i])
     return shape, idf
+
+
+@kernel
+def _cues(hashes: Array, shapes: Array, levels: Array) -> Array:
+    cues = np.empty(len(hashes), np.int32)
+    for i in range(len(hashes)):
+        kind = shapes[i] & KIND
+        cues[i] = kind if (kind == NUMBER) | ((kind == WORD) & (levels[i] == 0)) else hashes[i]
+    return cues
 
 
 @kernel

@@ -33,10 +33,10 @@ class Scorer(nn.Module):
 
     def forward(self, batch: TextBatch) -> tuple[Tensor, Tensor]:
         """Each chunk's content logit, and the log of the attention that each token draws (0 is average)."""
-        attention = self.word_attention.index_select(0, batch.word & (len(self.word_attention) - 1))
+        attention = self.word_attention.index_select(0, batch.cue & (len(self.word_attention) - 1))
         attention += self.shape_attention.index_select(0, batch.shape)
         summed = partial(F.embedding_bag, offsets=batch.chunk_offsets, mode="sum", include_last_offset=True)
-        local = summed(batch.word & (len(self.words) - 1), self.words).add_(summed(batch.shape, self.shapes))
+        local = summed(batch.cue & (len(self.words) - 1), self.words).add_(summed(batch.shape, self.shapes))
         size = batch.chunk_size / CHUNK_SIZE
         local = local.div_(batch.chunk_offsets.diff()[:, None].float())
         local = local.add_(torch.stack([size.clamp(max=2), size.log()], 1) @ self.sizes).relu_()

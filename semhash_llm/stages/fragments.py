@@ -13,6 +13,7 @@ from semhash_llm.arrays import Array, batches_of, distinct, owners_of, unpack
 from semhash_llm.kernels import kernel
 from semhash_llm.runtime import shuffle
 from semhash_llm.runtime.columns import BATCH_BYTES, Column, Ragged, numbers
+from semhash_llm.runtime.shelf import load
 from semhash_llm.runtime.shuffle import Shuffled
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
@@ -48,9 +49,13 @@ def find_fragments(verifier: Verifier, kept: Array, versions: Array, workers: Wo
     batches = (range(part.start, part.stop) for part in batches_of(anchors.lengths() + 1, shuffle.TASK_WORDS))
     keys = Shuffled(workers.keep(partial(_frequent_keys, anchors, frequent, kept, context, bits), batches))
     family = components(versions, len(corpus))
-    links = unpack(distinct(Column.of(workers.keep(partial(_links, keys, family, least), keys.partitions), "links").whole()))
+    linked = workers.keep(partial(_links, keys, family, least), keys.partitions)
+    links, shared_keys = unpack(distinct(Column.of(linked, "links").whole())), np.zeros(len(corpus), np.int64)
+    for segment in linked:
+        np.add.at(shared_keys, load(segment["links"]) & 0xFFFFFFFF, load(segment["keys"]))
+    links = links[shared_keys[links[:, 1]] > 1]  # A fragment has two anchors, or one with both of its contexts.
     links = links[np.argsort(components(links, len(corpus))[links[:, 0]], kind="stable")]
-    hosts, bounds = _batches(links, corpus.lengths(), BATCH_BYTES, QUORUMS * least)
+    hosts, bounds = _batches(links, corpus.lengths(), 4 * BATCH_BYTES, QUORUMS * least)
     grow = partial(_grow, corpus, verifier.weights, verifier.settings)
     found = workers.keep(grow, ((own, family[own]) for own in map(np.sort, np.split(hosts, bounds))))
     return _merged(Occurrences._make(Column.of(found, name).whole() for name in Occurrences._fields), least)
@@ -72,11 +77,12 @@ def _frequent_keys(
 
 
 def _links(keys: Shuffled, family: Array, least: int, partition: int) -> dict[str, Array]:
-    """Packed pairs of a frequent key's first host and each of its hosts."""
+    """Packed pairs of a frequent key's first host and each of its hosts, and for how many keys."""
     words, starts = buckets.shared(keys.sorted_words(partition))
     hosts, bucket = words >> buckets.DOUBT_BITS & buckets.FIELD_MASK, owners_of(starts)
     unrelated = np.bincount(distinct(bucket << 32 | family[hosts]) >> 32, minlength=len(starts))
-    return {"links": distinct((hosts[starts[bucket]] << 32 | hosts)[unrelated[bucket] >= least])}
+    links, counts = np.unique((hosts[starts[bucket]] << 32 | hosts)[unrelated[bucket] >= least], return_counts=True)
+    return {"links": links, "keys": counts}
 
 
 @kernel
@@ -89,7 +95,7 @@ def _batches(links: Array, sizes: Array, limit: int, quorum: int) -> tuple[Array
             continue
         taken = 0
         for at in range(start, stop):
-            if filled > limit if at == start else filled > 2 * limit and min(taken, stop - at) >= quorum:
+            if filled > limit if at == start else filled > 1.25 * limit and min(taken, stop - at) >= quorum:
                 bounds.append(count)
                 filled = taken = 0
             host, taken = links[at, 1], taken + 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, offsets_of
+from semhash_llm.arrays import Array
 from semhash_llm.kernels import ODD, inner_kernel, kernel, u64
 from semhash_llm.text.anchors import REACH, PassageCounts, find_anchors
 from semhash_llm.text.tokens import AFTER_PUNCTUATION, AFTER_STOP, Tokens
@@ -44,7 +44,7 @@ def shared_passages(tokens: Tokens, family: Array, min_length: int, min_count: i
     stretches = _stretches(tokens, anchors.position[frequent], anchors.key[frequent])
     seeds = np.flatnonzero(stretches.anchor != BREAK)[np.lexsort([anchors.key[frequent], -counts[frequent]])]
     number, first, last = _grow_all(stretches, seeds, np.unique(family, return_inverse=True)[1], min_length, min_count).T
-    longest = offsets_of(np.bincount(number))[1:] - 1  # A passage's whole occurrences come last.
+    longest = np.lexsort([last - first, number])[np.bincount(number).cumsum() - 1]
     passage = _hashes(stretches.hash, first[longest], last[longest])[number]
     whole = last - first == (last - first)[longest][number]
     return Occurrences(passage, whole, stretches.record[first], stretches.start[first], stretches.end[last])
@@ -88,18 +88,26 @@ def _grow_all(stretches: Stretches, seeds: Array, family: Array, min_length: int
     """Rows of a fragment's number and the first and last token of an occurrence. The most frequent anchors choose first."""
     hashes, anchor, record = stretches.hash.copy(), stretches.anchor, stretches.record
     found, count, fragment, at = np.empty((len(seeds), 3), np.int64), 0, 0, 0
-    places, marks = np.empty(len(seeds), np.int64), np.zeros(len(family), np.bool_)
+    places, marks, whole_at = np.empty(len(seeds), np.int64), np.zeros(len(family), np.bool_), np.full(len(hashes), -1, np.int32)
     while at < len(seeds):
-        key, hosts = anchor[seeds[at]], 0
-        while at < len(seeds) and anchor[seeds[at]] == key:
-            if hashes[seeds[at]] != BREAK and (hosts == 0 or record[seeds[at]] != record[places[hosts - 1]]):
-                places[hosts], hosts = seeds[at], hosts + 1
-            at += 1
+        start, hosts, known = at, 0, -1
+        while at < len(seeds) and anchor[seeds[at]] == anchor[seeds[start]]:
+            known, at = seeds[at] if whole_at[seeds[at]] >= 0 else known, at + 1
+        for seed in seeds[start:at]:
+            if known >= 0 and hashes[seed] != BREAK:  # A host that an earlier anchor of the passage missed.
+                number, first, last = found[whole_at[known]]
+                low, high = max(first + seed - known, 0), last + seed - known
+                if np.array_equal(hashes[low : high + 1], stretches.hash[first : last + 1]):
+                    found[count, 0], found[count, 1], found[count, 2], count = number, low, high, count + 1
+                    hashes[low : high + 1] = BREAK  # Taken.
+            if hashes[seed] != BREAK and (hosts == 0 or record[seed] != record[places[hosts - 1]]):
+                places[hosts], hosts = seed, hosts + 1
         spans = _grow(stretches, hashes, places[:hosts], family, marks, min_length, min_count)
         for first, last in spans:
             found[count, 0], found[count, 1], found[count, 2], count = fragment, first, last, count + 1
-            hashes[first : last + 1] = BREAK  # Taken.
-        fragment += len(spans) > 0
+            hashes[first : last + 1] = BREAK
+        if spans:  # The last is a whole occurrence.
+            whole_at[spans[-1][0] : spans[-1][1] + 1], fragment = count - 1, fragment + 1
     return found[:count]
 
 

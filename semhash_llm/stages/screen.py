@@ -25,7 +25,8 @@ MIN_JACCARD, MIN_CONTAINMENT, MIN_CODE_AGREEMENT = 0.36, 0.12, 0.76
 MIN_REWRITE_JACCARD, MIN_JACCARD_PLUS_CODE = 0.12, 0.97
 SHORT_ANCHORS, BAR_PER_DOUBLING = 60, 0.09
 # Of the pairs that clear those bars, a small network drops the ones with less chance than this of being copies or versions.
-MIN_PROMISE = 0.02
+# A record's closest pair is held to the first, and its other pairs to the second.
+MIN_PROMISE, MIN_FURTHER_PROMISE = 0.03, 0.25
 SKETCH_WORDS = 40  # What a pair costs besides its anchors.
 
 
@@ -58,11 +59,11 @@ def screen(encoded: Encoded, weights: Weights, settings: Settings, workers: Work
     order = np.argsort(pairs[:, 0])  # So that the first records of a batch lie together.
     costs = encoded.anchors.lengths(pairs[order]).sum(1) + SKETCH_WORDS
     batches = (pairs[order[part]] for part in batches_of(costs, 2 * shuffle.TASK_WORDS))
-    found = np.empty(len(pairs), np.float32)
-    found[order] = Column.of(
-        workers.keep(partial(_closeness, encoded, screens, weights if learned else None), batches), "closeness"
-    ).whole()
-    return found
+    segments = workers.keep(partial(_closeness, encoded, screens, weights if learned else None), batches)
+    closeness, promise = (Column.of(segments, name).whole()[np.argsort(order)] for name in ("closeness", "promise"))
+    closest = np.zeros(len(encoded), np.float32)
+    np.maximum.at(closest, pairs[:, 0], closeness)
+    return np.asarray(closeness * ((closeness == closest[pairs[:, 0]]) | (promise >= MIN_FURTHER_PROMISE)))
 
 
 @torch.inference_mode()
@@ -70,10 +71,11 @@ def _closeness(encoded: Encoded, screens: tuple[str, ...], weights: Weights | No
     overlap = Overlap(encoded, pairs)
     containment = overlap.shares.max(1)
     passed = passes(overlap.jaccard, overlap.code, containment, overlap.measures[..., ANCHORS].max(1), screens)
+    promise = passed.astype(np.float32)
     if weights:
         logits = weights.screen(torch.as_tensor(overlap.features(np.flatnonzero(passed)), device=weights.device))[0]
-        passed[passed] = logits.sigmoid().numpy(force=True) >= MIN_PROMISE
-    return {"closeness": passed * (overlap.jaccard + containment + overlap.code)}
+        promise[passed] = logits.sigmoid().numpy(force=True)
+    return {"closeness": (promise >= MIN_PROMISE) * (overlap.jaccard + containment + overlap.code), "promise": promise}
 
 
 def passes(jaccard: Array, code: Array, containment: Array, anchors: Array, screens: tuple[str, ...]) -> Array:
