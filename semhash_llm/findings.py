@@ -87,7 +87,7 @@ class Findings:
 
     def _batches(self, pairs: Array) -> Iterator[tuple[slice, list[tuple[Known, Known]]]]:
         corpus = self.outcome.corpus
-        for part in batches_of(corpus.lengths(pairs).sum(1) + ROW_BYTES, 4 * BATCH_BYTES):
+        for part in batches_of(corpus.lengths(pairs).sum(1) + ROW_BYTES, 2 * BATCH_BYTES):
             ids, local = np.unique(pairs[part], return_inverse=True)
             known = [(*who, text) for who, text in zip(self.identify(ids), corpus.texts(ids).to_pylist(), strict=True)]
             yield part, [(known[a], known[b]) for a, b in local.reshape(-1, 2).tolist()]

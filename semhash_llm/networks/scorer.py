@@ -27,7 +27,7 @@ class Scorer(nn.Module):
         self.cues = nn.Linear(width, cues)
         self.own = nn.Linear(width, hidden)
         self.context = nn.Linear((2 * len(REACHES) + 3) * (cues + 1), hidden, bias=False)
-        self.head = nn.Sequential(nn.ReLU(inplace=True), nn.Linear(hidden, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, 1))
+        self.hidden, self.output = nn.Linear(hidden, hidden), nn.Linear(hidden, 1)
         self.word_attention = nn.Parameter(torch.zeros(attention_rows))
         self.shape_attention = nn.Parameter(torch.zeros(SHAPES))
 
@@ -39,10 +39,12 @@ class Scorer(nn.Module):
         local = summed(batch.cue & (len(self.words) - 1), self.words).add_(summed(batch.shape, self.shapes))
         size = batch.chunk_size / CHUNK_SIZE
         local = local.div_(batch.chunk_offsets.diff()[:, None].float())
-        local = local.add_(torch.stack([size.clamp(max=2), size.log()], 1) @ self.sizes).relu_()
-        cues = (2 * self.cues(local).T.contiguous()).float().sigmoid().square()
+        local = local.addcmul_(size.clamp(max=2)[:, None], self.sizes[0]).addcmul_(size.log()[:, None], self.sizes[1]).relu_()
+        # From here on a chunk is a column, so that each pass over the few channels runs along memory.
+        cues = (2 * _by_column(self.cues, local.T)).float().sigmoid().square()
         around = self._surroundings(torch.cat([cues * size, size[None]]), batch)
-        return self.head(self.own(local).add_(self.context(around.T))).squeeze(1), attention
+        hidden = _by_column(self.own, local.T).add_(self.context.weight @ around).relu_()
+        return _by_column(self.output, _by_column(self.hidden, hidden).relu_())[0], attention
 
     @staticmethod
     def _surroundings(cues: Tensor, batch: TextBatch) -> Tensor:
@@ -65,6 +67,10 @@ class Scorer(nn.Module):
         # With content on both sides, a chunk is likely content, whatever it looks like.
         before, after = ((side + 0.5).log() / 2 for side in (before, after))
         return torch.cat([*parts, before, after, (before - after).abs()])
+
+
+def _by_column(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    return (layer.weight @ inputs).add_(layer.bias[:, None])
 
 
 def token_weights(information: Tensor, attention: Tensor) -> Tensor:

@@ -39,6 +39,9 @@ class HashHead(nn.Module):
         self.config = {"width": width, "bits": bits}
         self.planes = nn.Linear(width, bits)
 
+    def bits(self, embeddings: Tensor) -> Tensor:
+        return self.planes(embeddings) > 0
+
     def forward(self, embeddings: Tensor) -> Tensor:
         """Bits as ±1. The gradient passes straight through the sign, as if it were tanh."""
         soft = self.planes(embeddings).tanh()

@@ -16,7 +16,7 @@ from semhash_llm.kernels import inner_kernel, kernel, u64
 from semhash_llm.runtime.shelf import Piece, Segment, Stored, changed_under_us, load
 
 # The bytes of text in a batch of records or of pairs. Batches depend on nothing but the input.
-BATCH_BYTES = 2 << 20
+BATCH_BYTES = 3 << 20
 RECORD_BYTES = 100  # What a record costs besides its text.
 # Ranges that lie this close together in a file are fetched by one read, of at most this length.
 READ_GAP, READ_BYTES = 4096, 1 << 17

@@ -24,7 +24,7 @@ from semhash_llm.text.anchors import PassageCounts
 from semhash_llm.weights import Weights
 
 # Triage passes a pair on if its probability lies between these.
-REJECT_BELOW, ACCEPT_ABOVE = 0.05, 0.98
+REJECT_BELOW, ACCEPT_ABOVE = 0.12, 0.98
 # A pair costs at least as much as this many bytes of text, which bounds the pairs in a batch.
 PAIR_BYTES, MGFN_BATCH = 500, 256
 # The judge is asked only about a pair whose probability lies within this many of its spreads of the threshold.
@@ -60,10 +60,12 @@ class Verifier:
         verdicts.core[:] = evidence.core
 
         started, unsure = time.perf_counter(), (verdicts.guard == 0) & cascade.mgfn
-        if cascade.triage:
-            unsure &= is_unsure(verdicts.probability, threshold)
-            unsure[:, 1] &= both_ways | unsure[:, 0] | (verdicts.probability[:, 0] < threshold)
+        unsure &= is_unsure(verdicts.probability, threshold) | (not cascade.triage)
+        # The higher-ranked record goes only if it alone is redundant. Where it is the less likely to be, it needs no verdict.
+        spared = unsure[:, 1] & (verdicts.probability[:, 1] <= verdicts.probability[:, 0]) & (cascade.triage and not both_ways)
+        unsure[spared, 1] = False
         self._verify(compared, logits, np.argwhere(unsure), verdicts)
+        verdicts.probability[spared, 1] = verdicts.probability[spared].min(1)
         seconds = np.array([time.perf_counter() - started])
         apply_policy(verdicts, evidence, compared.similarity, self.settings)
         return verdicts._asdict() | {"differences": compared.differences(), "mgfn_seconds": seconds}
@@ -87,7 +89,7 @@ class Decider:
     _differences: list[Piece] = field(default_factory=lambda: [np.zeros((0, 2, WINDOWS, 5), np.int32)])
 
     def decide(self, pairs: Array, both_ways: bool = False) -> Verdicts:
-        """Once triage accepts that the first record is redundant, the reverse is verified only for `both_ways`."""
+        """Unless for `both_ways`, the second record is verified only where that can change what is removed."""
         order = np.lexsort(pairs.T)  # Pairs with the same second record share a batch, so a keeper of many is read once.
         resumed, decided = self.workers.resumed, sum(map(len, self._differences))
         with self.workers.stage("triage", "pairs") as triage:

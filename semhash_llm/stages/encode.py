@@ -94,7 +94,7 @@ def encode(texts: pa.Array, weights: Weights) -> dict[str, Array]:
         **ragged("content", chunk_content.numpy(force=True), tokens.text_chunks),
         **ragged("anchors", anchors.key << KEY_SHIFT | (anchors.context << CONTENT_BITS | anchor_content), anchors.offsets),
         "embedding": (embedding * EMBEDDING_SCALE).round().clamp(-127, 127).to(torch.int8).numpy(force=True),
-        "code": np.packbits(weights.hash_head(embedding).numpy(force=True) > 0, axis=1).view(np.int64),
+        "code": np.packbits(weights.hash_head.bits(embedding).numpy(force=True), axis=1).view(np.int64),
         "minhash": minhash,
         "entropy": entropy,
         "fullness": _fullness(tokens, per_token),

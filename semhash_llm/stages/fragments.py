@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, batches_of, distinct, owners_of, unpack
+from semhash_llm.arrays import Array, batches_of, distinct, owners_of, run_starts, unpack
 from semhash_llm.kernels import kernel
 from semhash_llm.runtime import shuffle
 from semhash_llm.runtime.columns import BATCH_BYTES, Column, Ragged, numbers
-from semhash_llm.runtime.shelf import load
 from semhash_llm.runtime.shuffle import Shuffled
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
@@ -50,12 +49,10 @@ def find_fragments(verifier: Verifier, kept: Array, versions: Array, workers: Wo
     keys = Shuffled(workers.keep(partial(_frequent_keys, anchors, frequent, kept, context, bits), batches))
     family = components(versions, len(corpus))
     linked = workers.keep(partial(_links, keys, family, least), keys.partitions)
-    links, shared_keys = unpack(distinct(Column.of(linked, "links").whole())), np.zeros(len(corpus), np.int64)
-    for segment in linked:
-        np.add.at(shared_keys, load(segment["links"]) & 0xFFFFFFFF, load(segment["keys"]))
-    links = links[shared_keys[links[:, 1]] > 1]  # A fragment has two anchors, or one with both of its contexts.
+    links = np.sort(Column.of(linked, "links").whole())
+    links = unpack(distinct(links[~run_starts(links)]))  # A fragment has two anchors, or one with both of its contexts.
     links = links[np.argsort(components(links, len(corpus))[links[:, 0]], kind="stable")]
-    hosts, bounds = _batches(links, corpus.lengths(), 4 * BATCH_BYTES, QUORUMS * least)
+    hosts, bounds = _batches(links, corpus.lengths(), BATCH_BYTES, QUORUMS * least)
     grow = partial(_grow, corpus, verifier.weights, verifier.settings)
     found = workers.keep(grow, ((own, family[own]) for own in map(np.sort, np.split(hosts, bounds))))
     return _merged(Occurrences._make(Column.of(found, name).whole() for name in Occurrences._fields), least)
@@ -77,12 +74,12 @@ def _frequent_keys(
 
 
 def _links(keys: Shuffled, family: Array, least: int, partition: int) -> dict[str, Array]:
-    """Packed pairs of a frequent key's first host and each of its hosts, and for how many keys."""
+    """Packed pairs of a frequent key's first host and each of its hosts. One that several keys give comes twice."""
     words, starts = buckets.shared(keys.sorted_words(partition))
     hosts, bucket = words >> buckets.DOUBT_BITS & buckets.FIELD_MASK, owners_of(starts)
     unrelated = np.bincount(distinct(bucket << 32 | family[hosts]) >> 32, minlength=len(starts))
     links, counts = np.unique((hosts[starts[bucket]] << 32 | hosts)[unrelated[bucket] >= least], return_counts=True)
-    return {"links": links, "keys": counts}
+    return {"links": np.repeat(links, counts.clip(max=2))}
 
 
 @kernel

@@ -4,13 +4,13 @@ A token is a word, a number, a symbol, or one character of a script without spac
 tokens: they set flags on the token that follows, so rewrapping a text leaves its tokens as they were.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from semhash_llm.arrays import Array, bytes_of
-from semhash_llm.kernels import ODD, i64, inner_kernel, kernel, mix, u64
+from semhash_llm.kernels import ODD, bit_count, i64, inner_kernel, kernel, mix, u64
 from semhash_llm.text import fold
 from semhash_llm.text.lexicon import MAX_LEVEL, Lexicon, levels_of
 
@@ -25,7 +25,11 @@ UNDERSCORE = ord("_") % 127 + 1  # The hash of that bracket alone.
 # Sizes are in characters of English. An ideograph says about as much as three.
 IDEOGRAPH_SIZE = 3
 CHUNK_SIZE = 64
-NO_TOKEN = -1
+NO_TOKEN, FIRST_HAN = -1, 0x4E00
+BYTES = u64(0x0101010101010101)
+# For the byte that ends a word: the next word's flags, if a space is or follows that byte.
+GAP_FLAGS = np.zeros(256, np.uint16)
+GAP_FLAGS[list(b" ,;.")] = AFTER_SPACE | np.array([0, AFTER_PUNCTUATION, AFTER_PUNCTUATION, AFTER_STOP])
 
 _RARITY = ((26 - np.arange(MAX_LEVEL + 1)) / 16).clip(0.1, 1)
 INFORMATION = np.empty((KIND + 1, MAX_LEVEL + 1), np.float32)
@@ -70,6 +74,23 @@ def _digits_at(data: Array, at: int, stop: int) -> int:
     return count
 
 
+@inner_kernel
+def _hashed(state: np.uint64, point: Any) -> np.uint64:
+    return (state ^ state >> u64(31) ^ u64(point)) * ODD
+
+
+@inner_kernel
+def _lower_case_run(data: Array, at: int, first: int) -> tuple[np.uint64, int]:
+    """Eight bytes as one number, with the bits of `first` set, and how many of them are a to z before one is not."""
+    letters = u64(first)
+    for i in range(8):
+        letters |= u64(data[u64(at + i)]) << u64(8 * i)
+    # An addition sets a byte's highest bit if the byte is at least "a", and another if it is past "z".
+    low = letters & u64(0x7F) * BYTES
+    others = (~(low + u64(128 - 97) * BYTES) | low + u64(128 - 123) * BYTES | letters) & u64(0x80) * BYTES
+    return letters, bit_count(~others & others - u64(1)) >> 3
+
+
 @kernel
 def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
     room = len(data) + 1
@@ -77,7 +98,7 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
     hashes, shapes = np.empty(room, np.int32), np.empty(room, np.uint16)
     starts, ends = np.empty(room, np.int32), np.empty(room, np.int32)
     char_offsets, chars = np.empty(room, np.int32), np.empty(room, np.uint16)
-    last, n_chars, state = -1, 0, u64(0)
+    last, n_chars, state, states, first = -1, 0, u64(0), np.empty(9, np.uint64), 0
     for text in range(len(bounds) - 1):
         base, stop = bounds[text], bounds[text + 1]
         at, inside, flags, quoted = base, NO_TOKEN, AFTER_NEWLINE, 0
@@ -139,20 +160,42 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
                     last, inside, state = last + 1, kind, u64(0)
                     shapes[u64(last)] = kind | flags | quoted | (CAPITAL if entry & fold.UPPER_BIT else 0)
                     starts[u64(last)], char_offsets[u64(last)], flags = begin - base, n_chars, 0
-                state = (state ^ state >> u64(31) ^ u64(point)) * ODD
+                state = _hashed(state, point)
                 hashes[u64(last)], ends[u64(last)], chars[u64(n_chars)] = state >> u64(33), at - base, point
                 n_chars += 1
-            while inside == WORD:  # The commonest case by far, lower-case words with single spaces, needs no table.
-                begin = at
-                while at < stop and u64(data[u64(at)] - 97) < 26:
-                    state = (state ^ state >> u64(31) ^ u64(data[u64(at)])) * ODD
-                    chars[u64(n_chars)], n_chars, at = data[u64(at)], n_chars + 1, at + 1
-                if at > begin:
-                    hashes[u64(last)], ends[u64(last)] = state >> u64(33), at - base
-                if at + 1 >= stop or data[u64(at)] != 32 or u64(data[u64(at + 1)] - 97) >= 26:
+            # The commonest cases by far have short cuts: a run of plain ideographs, and plain words of ASCII.
+            while inside == IDEOGRAPH and at < stop and 0xE4 <= data[u64(at)] <= 0xE9:
+                point = (data[u64(at)] & 15) << 12 | (data[u64(at + 1)] & 63) << 6 | data[u64(at + 2)] & 63
+                if point < FIRST_HAN:
                     break
-                at, last, state = at + 1, last + 1, u64(0)
-                shapes[u64(last)], starts[u64(last)], char_offsets[u64(last)] = WORD | AFTER_SPACE | quoted, at - base, n_chars
+                at, last, state = at + 3, last + 1, _hashed(u64(0), point)
+                shapes[u64(last)], starts[u64(last)], char_offsets[u64(last)] = IDEOGRAPH | quoted, at - 3 - base, n_chars
+                hashes[u64(last)], ends[u64(last)], chars[u64(n_chars)] = state >> u64(33), at - base, point
+                n_chars += 1
+            while inside == WORD and at + 11 <= stop:
+                letters, length = _lower_case_run(data, at, first)
+                states[0] = state
+                for i in range(8):  # All eight, because a loop that ends with the word would be mispredicted.
+                    letter = letters >> u64(8 * i) & u64(255)
+                    state = _hashed(state, letter)
+                    states[i + 1], chars[u64(n_chars + i)] = state, letter
+                at, n_chars, state, first = at + length, n_chars + length, states[u64(length)], 0
+                if length:
+                    hashes[u64(last)], ends[u64(last)] = state >> u64(33), at - base
+                if length == 8:
+                    continue
+                mark = data[u64(at)]
+                after = at + 1 + (mark != 32)
+                if (
+                    (GAP_FLAGS[mark] == 0)
+                    | (data[u64(after - 1)] != 32)
+                    | (u64((data[u64(after)] | 32) - 97) >= 26)
+                    | (after + 11 > stop)
+                ):
+                    break
+                at, last, state, first = after, last + 1, u64(0), 32
+                shapes[u64(last)] = WORD | GAP_FLAGS[mark] | quoted | CAPITAL * (data[u64(at)] < 97)
+                starts[u64(last)], char_offsets[u64(last)] = at - base, n_chars
         offsets[text + 1] = last + 1
     n = last + 1
     char_offsets[n] = n_chars
