@@ -82,7 +82,7 @@ def test_a_limit_takes_threads_away_and_refuses_what_cannot_fit():
         assert workers.pool.count == 3
         workers.make_room(np.full(memory.PER_THREAD // memory.PER_RECORD, 10))
         assert workers.pool.count == 2
-        with pytest.raises(semhash_llm.UsageError, match="60,000,000 bytes need"):
+        with pytest.raises(semhash_llm.UsageError, match="60,000,000 bytes, need"):
             workers.make_room(np.array([60_000_000]))
 
 

@@ -6,7 +6,7 @@ from semhash_llm.errors import UsageError
 
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40}
 # Peak costs in bytes, measured by eval/speed.py and rounded up.
-KERNELS, PER_THREAD, PER_RECORD, PER_PAIR, PER_BYTE_OF_LARGEST = 250_000_000, 150_000_000, 200, 300, 20
+KERNELS, PER_THREAD, PER_RECORD, PER_PAIR, PER_BYTE_OF_LARGEST = 150_000_000, 200_000_000, 300, 600, 22
 
 
 def bytes_in(size: int | str) -> int:
@@ -25,8 +25,13 @@ class Budget:
         self.threads(1)
 
     def threads(self, wanted: int, records: int = 0, largest: int = 0, pairs: int = 0) -> int:
+        """`largest` is the size of the two largest records, which one thread may hold at once."""
         shared, per_thread = self.base + PER_RECORD * records + PER_PAIR * pairs, PER_THREAD + PER_BYTE_OF_LARGEST * largest
         if shared + per_thread > self.limit:
-            needs = f"{records:,} records of up to {largest:,} bytes need" if records else "On this machine, any run needs"
+            needs = (
+                f"{records:,} records, the two largest of {largest:,} bytes, need"
+                if records
+                else "On this machine, any run needs"
+            )
             raise UsageError(f"{needs} {(shared + per_thread) // 10**6 + 1:,}MB of memory. Raise --memory-limit to that or more.")
         return min(wanted, (self.limit - shared) // per_thread)

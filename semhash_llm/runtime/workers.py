@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
 import torch
 
 from semhash_llm.arrays import Array
@@ -98,7 +99,7 @@ class Workers:
         """Under a memory limit: use no more threads than fit beside records of these sizes and their pairs, or refuse."""
         if self._budget:
             local = isinstance(self.pool, Threads)
-            count = self._budget.threads(self.pool.count, len(sizes), int(sizes.max(initial=0)) * local, pairs)
+            count = self._budget.threads(self.pool.count, len(sizes), int(np.sort(sizes)[-2:].sum()) * local, pairs)
             if local and count < self.pool.count:
                 self.pool.close()
                 self.pool = Threads(count)

@@ -100,22 +100,28 @@ def meet(words: Array, starts: Array, groups: Array, crowd_doubt: int) -> Array:
 
 @kernel
 def elect(votes: Array, places: int) -> tuple[Ballot, Array]:
-    """From sorted votes, each record's heaviest pairs, ties going to the higher rank; and the records that had more."""
+    """From sorted votes, each record's heaviest pairs, ties going to the higher rank; and the records that had more.
+
+    The last place goes to the pair with the most votes. Among many near-copies it is light, as every shared key is common.
+    """
     worth = DOUBT_STEP ** -np.arange(MAX_DOUBT + 1.0)
     lower, higher = np.empty(len(votes) + places, np.int32), np.empty(len(votes) + places, np.int32)
     counts, weights = np.empty(len(votes) + places, np.int32), np.empty(len(votes) + places, np.float32)
     crowded, at, done, n_crowded = np.empty(len(votes), np.int32), 0, 0, 0
     while at < len(votes):
-        record, seen = votes[at] >> HIGH_SHIFT, 0
+        record, seen, favourite = votes[at] >> HIGH_SHIFT, 0, (0, 0, 0.0)
         while at < len(votes) and votes[at] >> HIGH_SHIFT == record:
             pair, first, weight = votes[at] >> DOUBT_BITS, at, 0.0
             while at < len(votes) and votes[u64(at)] >> DOUBT_BITS == pair:
                 weight, at = weight + worth[votes[u64(at)] & MAX_DOUBT], at + 1
+            favourite = (pair & FIELD_MASK, at - first, weight) if at - first > favourite[1] else favourite
             place, seen = done + min(seen, places), seen + 1
             while place > done and weights[place - 1] < np.float32(weight):
                 higher[place], counts[place], weights[place] = higher[place - 1], counts[place - 1], weights[place - 1]
                 place -= 1
             higher[place], counts[place], weights[place] = pair & FIELD_MASK, at - first, weight
+        if seen > places > 1 and counts[done : done + places].max() < favourite[1]:
+            higher[done + places - 1], counts[done + places - 1], weights[done + places - 1] = favourite
         lower[done : done + min(seen, places)], crowded[n_crowded] = record, record
         done, n_crowded = done + min(seen, places), n_crowded + (seen > places)
     return Ballot(lower[:done], higher[:done], counts[:done], weights[:done]), crowded[:n_crowded]

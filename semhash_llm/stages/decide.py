@@ -14,7 +14,7 @@ from semhash_llm.pairs.guards import GUARDS, guard_of
 from semhash_llm.pairs.windows import WINDOWS
 from semhash_llm.runtime.columns import BATCH_BYTES, Column, Ragged
 from semhash_llm.runtime.shelf import Piece, load
-from semhash_llm.runtime.workers import Workers
+from semhash_llm.runtime.workers import Flow, Workers
 from semhash_llm.settings import Settings
 from semhash_llm.stages.compare import Compared, compare
 from semhash_llm.stages.encode import Encoded
@@ -87,6 +87,10 @@ class Decider:
     judge: Judge | None = None
     # The bulk of a verdict, which stays on the shelf.
     _differences: list[Piece] = field(default_factory=lambda: [np.zeros((0, 2, WINDOWS, 5), np.int32)])
+
+    def __post_init__(self) -> None:
+        for name in ("triage", "mgfn"):  # The funnel lists them even if no pair comes.
+            self.workers.funnel.setdefault(name, Flow("pairs"))
 
     def decide(self, pairs: Array, both_ways: bool = False) -> Verdicts:
         """Unless for `both_ways`, the second record is verified only where that can change what is removed."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from semhash_llm.arrays import Array, among, distinct, pack, unpack
 from semhash_llm.kernels import kernel
+from semhash_llm.stages.shortcuts import MANY, chain_ends, oriented
 from semhash_llm.stages.verdicts import Verdicts
 
 KEPT = -1
-SHORTCUT_BONUS = 0.4
+CROWD_ROUNDS = 3
 
 
 class Resolution(NamedTuple):
@@ -34,19 +35,20 @@ def resolve(
     verdicts = Verdicts.joined([])
     keeper = np.arange(len(rank))
     reason = np.full(len(rank), KEPT)
-    pairs, closeness = _with_shortcuts(pairs, closeness, screen, len(rank))
-    waiting, tried = _oriented(pairs, rank), np.zeros(0, np.int64)
+    waiting, tried = oriented(pairs, rank), np.zeros(0, np.int64)
     screened = _Screened(screen, pack(waiting), closeness)
     for done in range(rounds):
         if not len(waiting):
             break
+        crowds = _crowd_pairs(waiting, closeness, screened, rank, protected, tried) if done < CROWD_ROUNDS else tried[:0]
         waiting = waiting[np.lexsort([-closeness, waiting[:, 0]])]
-        chosen = distinct(pack(waiting[np.arange(len(waiting)) - np.searchsorted(waiting[:, 0], waiting[:, 0]) < 1 << done]))
+        closest = np.arange(len(waiting)) - np.searchsorted(waiting[:, 0], waiting[:, 0]) < 1 << done
+        chosen = distinct(np.concatenate([crowds, pack(waiting[closest & ~among(waiting[:, 0], crowds >> 32)])]))
         tried = np.sort(np.concatenate([tried, chosen]))
         verdicts = Verdicts.joined([verdicts, decide(unpack(chosen))])
         keeper, reason = settle(verdicts.pairs, verdicts.probability, verdicts.removable & ~protected[verdicts.pairs], rank)
         ends = keeper[np.concatenate([pairs, verdicts.pairs[verdicts.removable.any(1)]])]
-        packed = distinct(pack(_oriented(ends[(ends[:, 0] != ends[:, 1]) & ~protected[ends].all(1)], rank)))
+        packed = distinct(pack(oriented(ends[(ends[:, 0] != ends[:, 1]) & ~protected[ends].all(1)], rank)))
         packed = packed[~among(packed, tried)]
         closeness = screened.closeness(packed)
         waiting, closeness = unpack(packed[closeness > 0]), closeness[closeness > 0]
@@ -70,21 +72,13 @@ class _Screened:
         self._pairs, self._closeness = pairs[order], closeness[order]
 
 
-def _with_shortcuts(pairs: Array, closeness: Array, screen: Callable[[Array], Array], n: int) -> tuple[Array, Array]:
-    """Among many near-copies, a record's closest candidate will itself be removed. So it also gets the record at the end of
-    that chain, and tries that first if it is nearly as close."""
-    by_closeness, end = np.argsort(closeness, kind="stable"), np.arange(n)
-    end[pairs[by_closeness, 0]] = pairs[by_closeness, 1]  # Of repeated assignments, NumPy keeps the last.
-    closest = end
-    while (end[end] != end).any():
-        end = end[end]
-    shortcuts = np.stack([np.arange(n), end], 1)[end != closest]
-    close = screen(shortcuts)
-    return np.concatenate([pairs, shortcuts[close > 0]]), np.concatenate([closeness, close[close > 0] + SHORTCUT_BONUS])
-
-
-def _oriented(pairs: Array, rank: Array) -> Array:
-    return np.where((rank[pairs[:, 0]] > rank[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1])
+def _crowd_pairs(waiting: Array, closeness: Array, screened: _Screened, rank: Array, protected: Array, tried: Array) -> Array:
+    """Packed pairs of a record and the end of its chain, where many end there. Such a record tries nothing else this round."""
+    end = chain_ends(waiting, closeness, lambda pairs: screened.closeness(pack(pairs)), rank)
+    members = np.flatnonzero((np.bincount(end)[end] > MANY) & (end != np.arange(len(end))) & ~protected)
+    pairs = members << 32 | end[members]
+    pairs = pairs[~among(pairs, tried)]
+    return pairs[screened.closeness(pairs) > 0]
 
 
 def settle(pairs: Array, probability: Array, removable: Array, rank: Array) -> tuple[Array, Array]:
@@ -106,6 +100,8 @@ def _settle(pairs: Array, forward: Array, backward: Array, n: int) -> tuple[Arra
                 keeper[lower], reason[lower] = higher, 2 * row
         if attempt:
             break
+        # If the keeper of many went for one slightly fuller record, they would all be decided again, time after time.
+        needed |= np.bincount(keeper, minlength=n) > MANY
         for row in backward:
             lower, higher = pairs[row, 0], pairs[row, 1]
             if reason[lower] == KEPT and reason[higher] == KEPT and not needed[higher]:
