@@ -116,7 +116,7 @@ def test_work_grows_linearly_with_near_copies_of_one_text(seed, articles):
     for count in (200, 1600):
         summary = semhash_llm.dedup([damage.misspell(rng, articles[seed], 0.01) for _ in range(count)]).summary
         assert summary["stages"]["block"]["passed"] <= semhash_llm.Cascade.candidates * count
-        assert summary["stages"]["triage"]["entered"] <= 10 * count
+        assert summary["stages"]["triage"]["entered"] <= 3 * count
         assert summary["kept"] <= 0.05 * count
         assert summary["crowded"] > 0
 

@@ -76,6 +76,30 @@ def test_stubs_about_other_places_stay():
     assert len(kept(*map(stub.format, ("Brackenthwaite", "Ollerby", "Stennis")))) == 3
 
 
+def test_sibling_entries_that_name_each_other_stay():
+    north = (
+        "North Quay\n\nNorth Quay is a small landing on the east shore of Lake Orvan, in the province of Halmark. It is one "
+        "end of the Orvan cable ferry, which links it to South Quay and carries the road between Tessin and Marlby over the lake."
+    )
+    south = (
+        "South Quay\n\nSouth Quay is a landing on the shore of Lake Orvan, in the province of Halmark. It serves as one end "
+        "of the Orvan cable ferry to North Quay, which takes the coast road from Tessin to Marlby across the lake."
+    )
+    assert {side["guard"] for side in semhash_llm.compare(north, south)["evidence"].values()} == {"another subject"}
+
+
+def test_one_notice_with_two_holders_stays(articles):
+    holders = ("2014 Maren Holt", "2019-2022 Brightwater Systems, Inc. and contributors")
+    assert kept(*(f"Copyright (c) {holder}\n\n{articles[6]}" for holder in holders)) == [0, 1]
+
+
+def test_short_modules_and_thinned_programs_stay():
+    module = 'from shop.models import {0}\n\n__all__ = ["{0}"]\n'
+    assert kept(module.format("OrderLine2d"), module.format("OrderLink2d")) == [0, 1]
+    lines = [f"limit_{name} = read_setting('{name}', default={at})" for at, name in enumerate("abcdefghijklmnop")]
+    assert kept("\n".join(lines), "\n".join(lines[:6] + lines[8:])) == [0, 1]
+
+
 def test_a_phrase_and_a_quoted_original_stay(articles):
     assert kept(articles[0], " ".join(articles[0].split()[20:27])) == [0, 1]
     assert kept(

@@ -194,7 +194,10 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, heard: Array,
     # "senf" for "sent", and one letter in a long word that the lexicon lacks. Not in a name, or in the unit of a figure.
     plain = not (unspaced or names or other_names or (start > 0 and own.shape[start - 1] & KIND == NUMBER))
     slipped |= (
-        distance == 1 and plain and stem > 1 and (commoner - rarer >= TYPO_LEVEL_GAP or (commoner == 0 and stem >= LONG_WORD))
+        distance == 1
+        and plain
+        and stem > 1
+        and (commoner - rarer >= TYPO_LEVEL_GAP or (commoner == 0 and stem >= LONG_WORD and not own.shape[start] & SHOUTED))
     )
     # "scho-l": a word that fell apart.
     slipped |= plain and min(ours, theirs) == 1 < max(ours, theirs) and stem > 3 and (fluency if ours == 1 else other_fluency) > 0

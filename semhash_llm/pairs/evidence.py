@@ -17,8 +17,11 @@ from semhash_llm.pairs.signs import (
     LOST_FIELD,
     OTHER_LANGUAGE,
     OTHER_SUBJECT,
+    OTHER_TITLE,
+    SIGNS,
     has_lost_field,
     has_other_subject,
+    has_other_title,
     is_code,
     is_other_language,
 )
@@ -77,7 +80,7 @@ def gather_evidence(texts: Texts, pairs: Array) -> Evidence:
     )
     sums = np.zeros((len(pairs), 2, N_SUMS), np.float32)
     core = np.zeros((len(pairs), 2, 2), np.int32)
-    signs = np.zeros((len(pairs), 2, 4), bool)
+    signs = np.zeros((len(pairs), 2, len(SIGNS)), bool)
     _measure(texts, pairs, sums, core, signs, windows)
     by_fate = np.einsum("pdzfm->pdfm", sums[..., : len(m.MASS_NAMES)].reshape(-1, 2, len(m.ZONES), len(FATES), len(m.MASSES)))
     return Evidence(sums, by_fate, np.einsum("pdfm->pdm", by_fate), texts.content_level[pairs], core, signs, windows)
@@ -111,6 +114,7 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             signs[pair, direction, LOST_FIELD] = has_lost_field(own, fates)
             signs[pair, direction, OTHER_LANGUAGE] = is_other_language(own, fates)
             signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates, high)
+            signs[pair, direction, OTHER_TITLE] = has_other_title(own, other)
             signs[pair, direction, CODE] = is_code(own, low, high)
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits = m.traits(own, other, fates, low, high, texts.roles)

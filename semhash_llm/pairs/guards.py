@@ -5,14 +5,14 @@ import numpy as np
 from semhash_llm.arrays import Array
 from semhash_llm.pairs.edits import DAMAGE_EDITS, EDITS, FACT_EDITS
 from semhash_llm.pairs.evidence import Evidence
-from semhash_llm.pairs.fates import COMMON, FATES
+from semhash_llm.pairs.fates import COMMON, FATES, RUN
 from semhash_llm.pairs.measures import MASSES
-from semhash_llm.pairs.signs import CODE, LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, TECHNICAL_TOKENS, TINY_SIZE
+from semhash_llm.pairs.signs import CODE, LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, TECHNICAL_TOKENS, TINY_SIZE
 
 # Damage is diffuse from this many edits on, and one in this many tokens.
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
 PHRASE_SIZE, MIN_SHARED, TELLING_WORD = 160, 0.15, 4
-DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT = 0.2, 5, 55
+DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT, VERBATIM_SHARE = 0.2, 5, 55, 0.8
 
 
 def _count(evidence: Evidence, how: str, *edits: str) -> Array:
@@ -41,6 +41,9 @@ def another_subject(evidence: Evidence) -> Array:
     # Above a long header, the first line is the site's name and not a title.
     titled = evidence.signs[..., OTHER_SUBJECT] & (evidence.total(*(f"head_{fate}_size" for fate in FATES)) < PHRASE_SIZE)
     own = titled | (evidence.total("lost_name") >= SUBJECT_MENTIONS)
+    # Sibling entries are worded much as a rewrite is, and each may well name the other's subject.
+    reworded = evidence.by_fate[..., RUN, MASSES.index("sure")] < VERBATIM_SHARE * evidence.mass("sure")
+    own |= evidence.signs[..., OTHER_TITLE].any(1, keepdims=True) & reworded.all(1, keepdims=True)
     return own | (titled[:, ::-1] & (evidence.mass("size")[:, ::-1] < 1.5 * evidence.mass("size")))
 
 

@@ -9,10 +9,10 @@ from semhash_llm.pairs.side import Side
 from semhash_llm.text.fold import FIELD_MARK
 from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, BRACKETS_SHIFT, CAPITAL, KIND, SHOUTED, SYMBOL, UNDERSCORE, WORD
 
-LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, CODE = range(4)
+SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, CODE = range(5)
 TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
-TITLE_TOKENS, IDENTIFIER_SIZE = 8, 16
+TITLE_TOKENS, OPENING_TOKENS, IDENTIFIER_SIZE = 8, 30, 16
 OPERATORS, EQUALS = tuple(map(ord, "=<>*/#\\+^~@")), ord("=")
 CODE_SHARE, STATEMENT_SHARE, TECHNICAL_TOKENS = 0.05, 0.01, 6
 
@@ -41,12 +41,34 @@ def is_other_language(own: Side, fates: Array) -> bool:
 
 
 @inner_kernel
+def _title_length(side: Side) -> int:
+    """In tokens; 0 unless the first line is short and something follows it."""
+    for end in range(1, min(len(side.shape), TITLE_TOKENS + 1)):
+        if side.shape[end] & AFTER_NEWLINE:
+            return end
+    return 0
+
+
+@inner_kernel
+def has_other_title(own: Side, other: Side) -> bool:
+    """Whether the text opens by repeating its title, as an entry of an encyclopedia does, and the other has another title."""
+    ours, theirs = _title_length(own), _title_length(other)
+    same, repeated = ours == theirs, False
+    for i in range(min(ours, theirs)):
+        same &= own.hash[i] == other.hash[i]
+    for start in range(ours, min(ours + OPENING_TOKENS, len(own.hash) - ours)):
+        matches = 0
+        for i in range(ours):
+            matches += own.hash[start + i] == own.hash[i]
+        repeated |= matches == ours
+    return ours > 0 and theirs > 0 and repeated and not same and min(own.content[0], other.content[0]) >= ISOLATED_CONTENT
+
+
+@inner_kernel
 def has_other_subject(own: Side, fates: Array, high: int) -> bool:
     """Whether the title has a rare word that the other text lacks, and that comes again before the core ends at `high`."""
-    end = 1
-    while end < min(len(fates), TITLE_TOKENS + 1) and not own.shape[end] & AFTER_NEWLINE:
-        end += 1
-    for i in range(end if end <= min(TITLE_TOKENS, len(fates)) else 0):
+    end = _title_length(own)
+    for i in range(end):
         if fates[i] == NEW and own.level[i] < NAME_LEVEL and own.shape[i] & KIND == WORD and own.content[i] >= ISOLATED_CONTENT:
             for j in range(end, min(high + TITLE_TOKENS, len(fates))):
                 if own.hash[j] == own.hash[i] and own.content[j] >= 2 * ISOLATED_CONTENT:
@@ -59,18 +81,20 @@ def is_code(own: Side, low: int, high: int) -> bool:
     """By its operators, its LongCamelCaseNames, and words joined as in `a_b` or `a(b)`.
 
     Menus have such marks too, so outside the matching core they count only in sure content. Among long comments, a few
-    assignments and joined names are enough.
+    assignments and joined names are enough, and in a few lines one assignment nearly is.
     """
-    marks, statements, before = 0.0, 0.0, SYMBOL
+    marks, statements, names, assigns, before = 0.0, 0.0, 0, False, SYMBOL
     for i in range(len(own.shape)):
         shape, joined = own.shape[i], (own.shape[i] & (KIND | AFTER_SPACE | AFTER_NEWLINE) == WORD) & (before == WORD)
         if joined | (shape & KIND == SYMBOL) | (shape & SHOUTED > 0):
             inside, char = low <= i < high, own.chars[own.char_offsets[i]]
             weight = 1.0 if inside else own.content[i] ** 2
             marks += weight * ((shape & KIND == SYMBOL and char in OPERATORS) + 0.5 * joined)
-            marks += 4 * (inside and shape & SHOUTED > 0 and own.level[i] == 0 and own.size[i] > IDENTIFIER_SIZE)
+            is_identifier = inside and shape & SHOUTED > 0 and own.level[i] == 0
+            marks, names = marks + 4 * (is_identifier and own.size[i] > IDENTIFIER_SIZE), names + is_identifier
             statements += weight * (char == EQUALS or (joined and shape >> BRACKETS_SHIFT == UNDERSCORE))
+            assigns |= char == EQUALS and weight >= ISOLATED_CONTENT
         before = shape & KIND
     tokens = len(own.shape)
-    is_dense = marks >= max(CODE_SHARE * tokens, min(TECHNICAL_TOKENS, 0.3 * tokens))
+    is_dense = marks + names * assigns >= max(CODE_SHARE * tokens, min(TECHNICAL_TOKENS / (1 + 2 * assigns), 0.3 * tokens))
     return is_dense or statements >= max(STATEMENT_SHARE * tokens, min(TECHNICAL_TOKENS, 0.1 * tokens + 1))
