@@ -83,12 +83,9 @@ def retrieval(run: Row, part: str) -> str:
     return summary({f"{name} seed={seed}": row for seed, methods in seeds.items() for name, row in methods.items()}, RETRIEVAL)
 
 
-def funnel(run: Row) -> str:
-    rows = (
-        [name, flow["unit"], f"{flow['entered']:,}", f"{flow['passed']:,}", f"{flow['seconds']:.2f}"]
-        for name, flow in run["funnel"].items()
-    )
-    return table(["stage", "counts", "in", "out", "seconds"], rows)
+def stage_seconds(runs: Runs) -> str:
+    stages = ["read", "exact", "encode", "block", "screen", "triage", "mgfn", "fragments", "write"]
+    return summary(runs, {stage: f"funnel.{stage}.seconds .1f" for stage in stages})
 
 
 def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[], str]]:
@@ -109,17 +106,15 @@ def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[],
         "type A, weighted": "type_a_auc_weighted",
         "type A, uniform": "type_a_auc_uniform",
     }
-    speed = {
-        "MB": "megabytes .0f",
-        "records": "records ,.0f",
-        "seconds": "seconds .1f",
-        "datasketch, seconds": "datasketch_seconds .1f",
-    }
-    speed |= {
-        "times faster": "times_faster .1f",
-        "MGFN's share of candidates": "mgfn_share .2%",
-        "per 1,000 records": "mgfn_pairs_per_1000 .0f",
-    }
+    size = {"MB of text": "megabytes ,.1f", "records": "records ,.0f", "seconds": "seconds .1f"}
+    beside = size | {"the other's seconds": "other_seconds .1f", "times as fast": "times_faster .2f"}
+    beside |= {"MGFN's share of candidates": "mgfn_share .2%", "its pairs per 1,000 records": "mgfn_pairs_per_1000 .0f"}
+    room = {"peak memory, MB": "peak_memory_mb ,.0f", "work folder, MB": "work_folder_mb ,.0f"}
+    growth = size | {"a tenth of it": "tenth_seconds .1f", "times as long": "growth .1f"} | room
+
+    def cases(*names: str) -> Runs:
+        return {name: only("speed")[name] for name in names}
+
     return {
         "depths:default": lambda: summary({"default": default()}, {"records": "records ,.0f"} | QUALITY | harm),
         "depths": lambda: summary(load("depths"), QUALITY | COST | {"seconds": "seconds .1f"}),
@@ -140,7 +135,18 @@ def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[],
         "domains": lambda: summary(load("domains"), STUDENT),
         "retrieval:synthetic": lambda: retrieval(only("retrieval"), "synthetic"),
         "retrieval:real": lambda: retrieval(only("retrieval"), "real"),
-        "speed": lambda: summary({"default": only("speed")}, speed) + "\n\n" + funnel(only("speed")),
+        "speed": lambda: summary(cases("large", "small", "lines", "ten"), beside),
+        ":stages": lambda: stage_seconds(cases("large", "small", "lines")),
+        ":ways": lambda: summary(
+            cases("large", "limited", "parquet", "zstd", "gzip", "python", "ray", "lines", "ten"),
+            {"seconds": "seconds .1f", "removed": "removed ,.0f"} | room,
+        ),
+        ":growth": lambda: summary(cases("notices", "pages", "record"), growth),
+        ":hidden": lambda: summary(cases("hidden"), size | {"score alone": "score_alone .1f", "hidden": "score_hidden .1f"}),
+        ":screen": lambda: summary(
+            {"screen": trained["mgfn"]},
+            {"copies and versions passed": "screen/test/wanted_passed .2%", "others passed": "screen/test/others_passed .0%"},
+        ),
         ":sph": lambda: summary({"student": trained["sph"]}, STUDENT),
         ":attention": lambda: summary(
             {"scorer": trained["attention"]}, {name: f"attention/test/{key} .3f" for name, key in scorer.items()}

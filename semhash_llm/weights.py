@@ -120,7 +120,8 @@ class Weights:
         except (OSError, ValueError, SafetensorError) as error:
             raise UsageError(f"Cannot read the {part} in {self.folder} ({error}). Name a run's `weights` folder.") from error
         if header.get("format") != FORMAT:
-            raise UsageError(f"The {part} in {self.folder} has format {header.get('format')}, not {FORMAT}. Train it anew.")
+            cure = "Train it anew, or use the version of semhash-llm that wrote it."
+            raise UsageError(f"The {part} in {self.folder} has format {header.get('format')}, not {FORMAT}. {cure}")
         return header["config"], tensors
 
     def _network(self, part: str, build: Any) -> Any:

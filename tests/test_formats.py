@@ -1,19 +1,40 @@
 import csv
+import io
+import itertools
 import json
 import zipfile
 from datetime import date
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 from conftest import read_jsonl, write_jsonl
+from hypothesis import given
+from hypothesis import strategies as st
 
 import semhash_llm
+from semhash_llm.io.json_text import array_items
 
 TEXT = 'The "old" mill,\nby the weir, reopens in spring.'
 CSV = f'id,text,n\r\n007,"{TEXT.replace(chr(34), chr(34) * 2)}",1.10\r\n9007199254740993,Another line.,2\r\n'
 CSV_COPY = CSV + CSV.split("\r\n")[1].replace("007", "008") + "\r\n"
+WRITERS = {
+    "parquet": lambda rows, stream: pq.write_table(rows, stream, 7),
+    "arrow": lambda rows, stream: pyarrow.feather.write_feather(rows, stream, chunksize=7),
+    "csv": pyarrow.csv.write_csv,
+    "json": lambda rows, stream: stream.write(json.dumps(rows.to_pylist()).encode()),
+    "jsonl": lambda rows, stream: stream.write("\n".join(map(json.dumps, rows.to_pylist())).encode()),
+}
+READERS = {
+    "parquet": lambda data: pq.read_table(pa.BufferReader(data)).to_pylist(),
+    "arrow": lambda data: pa.ipc.open_file(data).read_all().to_pylist(),
+    "csv": lambda data: list(csv.DictReader(io.StringIO(data.decode(), newline=""))),
+    "json": json.loads,
+    "jsonl": lambda data: list(map(json.loads, data.splitlines())),
+}
 
 
 @pytest.fixture
@@ -170,3 +191,21 @@ def test_a_dry_run_writes_findings_only(cli, tmp_path, out):
     cli("dedup", write_jsonl(tmp_path / "in.jsonl", [{"text": TEXT}] * 2), "-o", out, "--dry-run")
     assert len(read_jsonl(out / "removed.jsonl")) == 1
     assert not (out / "kept").exists()
+
+
+@given(st.lists(st.dictionaries(st.text(max_size=3), st.text(max_size=40) | st.integers(), max_size=2), max_size=5), st.data())
+def test_an_array_is_split_the_same_wherever_its_pieces_end(rows, data):
+    text = json.dumps(rows, indent=data.draw(st.sampled_from([None, 1]))) + data.draw(st.sampled_from(["", "\n"]))
+    cuts = sorted(data.draw(st.sets(st.integers(min(4, len(text)), len(text)))) | {0, len(text)})
+    assert list(map(json.loads, array_items(text[a:b] for a, b in itertools.pairwise(cuts)))) == rows
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow", "csv", "json", "parquet.gz", "jsonl.gz"])
+def test_a_file_of_many_chunks_gives_what_its_records_do(suffix, tmp_path, out, sample, small_batches):
+    rows = [{"id": row["id"], "text": row["text"]} for row in sample]
+    with pa.output_stream(source := tmp_path / f"in.{suffix}") as stream:
+        WRITERS[suffix.split(".")[0]](pa.Table.from_pylist(rows), stream)
+    semhash_llm.dedup_files(source, out, cut_fragments=True)
+    expected = semhash_llm.dedup(rows, cut_fragments=True)
+    assert READERS[suffix.split(".")[0]](pa.input_stream(out / "kept" / source.name).read()) == expected.kept
+    assert [row["id"] for row in read_jsonl(out / "removed.jsonl")] == [row["id"] for row in expected.removed]

@@ -5,11 +5,12 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from semhash_llm.arrays import Array, decoded
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.records import Row
 from semhash_llm.io.sources import InMemory
-from semhash_llm.runtime.shelf import load
 
 # Names that cannot clash with the user's field for groups.
 TEXT_FIELD, ID_FIELD = "\0text", "\0id"
@@ -50,7 +51,9 @@ class Batch(InMemory):
 
     def __init__(self, data: Any, fields: Fields) -> None:
         super().__init__(data, fields)
-        self.digest = hashlib.sha256(b"".join(load(piece).tobytes() for piece in self.segments[0].values())).hexdigest()[:12]
+        self.digest = hashlib.sha256(b"".join(part.tobytes() for part in self.corpus().take(np.arange(len(self))))).hexdigest()[
+            :12
+        ]
 
     def name_of(self, place: Row) -> Any:
         return f"{self.digest}:{place['row']}"
