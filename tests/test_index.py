@@ -41,10 +41,14 @@ def test_new_records_are_checked_against_all_earlier_ones(index, folder, article
 
 
 def test_record_by_record_finds_each_type(folder, sample):
-    index = Index(folder)
+    index, kinds, fuller = Index(folder), set(), 0
     for row in sorted(sample, key=lambda row: -len(row["text"])):
-        index.add([row])
-    assert len({row["group"] for row in sample}) <= len(index) <= len(semhash_llm.dedup(sample).kept) + 2
+        result = index.add([row])
+        kinds |= {row["kind"] for _ in result.removed}
+        fuller += any(pair["kept_because"] == "contains the other" for pair in result.similar)
+    assert kinds == {"exact", "A-template", "B-repost", "B-rewrite", "C-noise", "D-excerpt"}
+    # Where only the stored record is redundant, both stay, and the pair is reported.
+    assert len(index) - fuller == len({row["group"] for row in sample})
 
 
 def test_query_names_the_match_and_stores_nothing(index, articles):

@@ -74,7 +74,8 @@ class TokenBranch(nn.Module):
         measures = torch.cat([4 * measures - 2, 2.0 * (measures[..., :1] == 0)], 3)
         words = F.dropout1d(self.words(windows.word.long()).flatten(0, 1), 0.2, self.training).unflatten(0, (-1, 2))
         inputs = words + self.looks(windows.looks.long() + 1) + self.fates(windows.fate.long()) + self.measures(measures)
-        states = self.reader((inputs * present[..., None]).flatten(0, 1))[0].unflatten(0, (-1, 2))
+        with torch.autocast(inputs.device.type, enabled=False):  # Not every device has an LSTM in bf16.
+            states = self.reader((inputs.float() * present[..., None]).flatten(0, 1))[0].unflatten(0, (-1, 2))
         opposite = states.flip(1)
         attended = (states @ opposite.mT - 1e4 * ~present.flip(1)[:, :, None]).softmax(3) @ opposite
         compared = self.interaction(torch.cat([states, states - attended, states * attended], 3)).relu()

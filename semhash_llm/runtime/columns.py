@@ -3,9 +3,11 @@
 Files are read by position and never mapped, because mapped pages would count as resident memory.
 """
 
+import math
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,18 +30,25 @@ _close: Any = types.ExternalFunction("close", types.intc(types.intc))
 READ_ONLY = os.O_RDONLY
 
 
+class _Files(NamedTuple):
+    """Where pieces lie, for the kernel that reads them."""
+
+    paths: Array  # The bytes of C strings.
+    path_offsets: Array
+    file_offsets: Array  # -1 for a piece in memory.
+
+    @classmethod
+    def of(cls, pieces: Sequence[Piece]) -> "_Files":
+        paths = [os.fsencode(piece.path) + b"\0" if isinstance(piece, Stored) else b"" for piece in pieces]
+        offsets = np.array([piece.offset if isinstance(piece, Stored) else -1 for piece in pieces])
+        return cls(np.frombuffer(bytearray().join(paths), np.uint8), offsets_of(np.array([*map(len, paths)])), offsets)
+
+
 class Column:
     def __init__(self, pieces: Sequence[Piece]) -> None:
         """There must be at least one piece, which may be empty."""
-        self.pieces = pieces
-        self._bounds = offsets_of(np.array([len(piece) for piece in pieces]))
-        self._row = np.empty(pieces[0].shape[1:], pieces[0].dtype)[None][:0]
-        paths = [os.fsencode(piece.path) + b"\0" if isinstance(piece, Stored) else b"" for piece in pieces]
-        self._paths, self._path_offsets = (
-            np.frombuffer(bytearray().join(paths), np.uint8),
-            offsets_of(np.array([*map(len, paths)])),
-        )
-        self._file_offsets = np.array([piece.offset if isinstance(piece, Stored) else -1 for piece in pieces])
+        self.pieces, self._bounds = pieces, np.array([0, *accumulate(map(len, pieces))])
+        self._files = _Files.of(pieces) if any(isinstance(piece, Stored) for piece in pieces) else None
 
     @classmethod
     def of(cls, segments: Sequence[Segment], name: str) -> "Column":
@@ -53,24 +62,20 @@ class Column:
 
     def gather(self, starts: Array, stops: Array) -> Array:
         """These ranges of rows, joined. Each must lie within one piece."""
-        places, shape = offsets_of(stops - starts), self._row.shape[1:]
-        out = np.empty((places[-1], *shape), self._row.dtype)
-        width, target = out.itemsize * int(np.prod(shape)), out.reshape(-1).view(np.uint8)
-        order = np.argsort(starts, kind="stable")
-        order = order[stops[order] > starts[order]]
-        owner = np.searchsorted(self._bounds, starts[order], "right") - 1
-        # Per range, in bytes: where it starts in its piece, its length, and its place in the result.
-        ranges = np.stack([starts[order] - self._bounds[owner], (stops - starts)[order], places[order]], 1) * width
-        if (on_disk := self._file_offsets[owner] >= 0).any():
-            failed = _read(self._paths, self._path_offsets, self._file_offsets, owner[on_disk], ranges[on_disk], target)
-            if failed >= 0:
-                raise changed_under_us(self.pieces[failed].path)  # type: ignore[union-attr]
-            owner, ranges = owner[~on_disk], ranges[~on_disk]
-        cuts = np.flatnonzero(np.diff(owner, prepend=-1, append=-1)).tolist() if len(owner) else []
-        for low, high in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
-            source = load(self.pieces[owner[low]]).reshape(-1).view(np.uint8)
-            source.flags.writeable = False
-            _copy(source, ranges[low:high], target)
+        lengths, (_, *shape) = (stops - starts).astype(np.int64), self.pieces[0].shape
+        places = offsets_of(lengths)
+        out = np.empty((places[-1], *shape), self.pieces[0].dtype)
+        order, target = np.argsort(starts, kind="stable"), out.reshape(-1).view(np.uint8)
+        owner, ranges, cuts = _by_piece(
+            self._bounds, starts.astype(np.int64), lengths, places, order, out.itemsize * math.prod(shape)
+        )
+        if self._files and (failed := _read(*self._files, owner, ranges, target)) >= 0:
+            raise changed_under_us(self.pieces[failed].path)  # type: ignore[union-attr]
+        for low, high in pairwise(cuts.tolist()):
+            if not isinstance(piece := self.pieces[owner[low]], Stored):
+                source = piece.reshape(-1).view(np.uint8)
+                source.flags.writeable = False
+                _copy(source, ranges[low:high], target)
         return out
 
 
@@ -126,6 +131,25 @@ def corpus_of(texts: Sequence[str | bytes]) -> Ragged:
 
 
 @kernel
+def _by_piece(
+    bounds: Array, starts: Array, lengths: Array, places: Array, order: Array, width: int
+) -> tuple[Array, Array, Array]:
+    """For the ranges that are not empty, in order: the piece; in bytes, the start in it, the length and the place in the
+    result; and where each piece's ranges begin."""
+    owner, ranges, cuts = np.empty(len(order), np.int64), np.empty((len(order), 3), np.int64), np.empty(len(order) + 1, np.int64)
+    count, pieces, piece = 0, 0, -1
+    for at in order:
+        if lengths[at]:
+            cuts[pieces], pieces = count, pieces + (starts[at] >= bounds[piece + 1])
+            while starts[at] >= bounds[piece + 1]:
+                piece += 1
+            owner[count], ranges[count, 0] = piece, (starts[at] - bounds[piece]) * width
+            ranges[count, 1], ranges[count, 2], count = lengths[at] * width, places[at] * width, count + 1
+    cuts[pieces] = count
+    return owner[:count], ranges[:count], cuts[: pieces + 1]
+
+
+@kernel
 def _copy(source: Array, ranges: Array, target: Array) -> None:
     for at in range(len(ranges)):
         _copy_range(source, ranges[at, 0], ranges[at, 1], target, ranges[at, 2])
@@ -144,6 +168,9 @@ def _read(paths: Array, path_offsets: Array, file_offsets: Array, owner: Array, 
     scratch, at = np.empty(READ_BYTES, np.uint8), 0
     while at < len(owner):
         piece = owner[at]
+        if file_offsets[piece] < 0:
+            at += 1
+            continue
         file = _open(paths.ctypes.data + u64(path_offsets[piece]), READ_ONLY)
         while at < len(owner) and owner[at] == piece:
             first, start, stop = at, ranges[at, 0], ranges[at, 0] + ranges[at, 1]
