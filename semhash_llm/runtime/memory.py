@@ -6,7 +6,7 @@ from semhash_llm.errors import UsageError
 
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40}
 # Peak costs in bytes, measured by eval/speed.py and rounded up.
-KERNELS, PER_THREAD, PER_RECORD, PER_PAIR, PER_BYTE_OF_LARGEST = 150_000_000, 200_000_000, 300, 600, 22
+KERNELS, PER_THREAD, PER_RECORD, PER_PAIR, PER_BYTE_OF_LARGEST = 150_000_000, 240_000_000, 300, 600, 22
 
 
 def bytes_in(size: int | str) -> int:
