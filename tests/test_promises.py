@@ -105,7 +105,7 @@ sys.addaudithook(lambda event, arguments: used.append(event) if event.startswith
 from semhash_llm.cli import main
 assert main(["dedup", sys.argv[1], "-o", sys.argv[2], "--cut-fragments"]) == 0
 assert not used, used
-assert not {"hydra", "lightning", "wandb", "transformers", "data", "models"} & set(sys.modules)
+assert not {"scipy.linalg", "hydra", "lightning", "wandb", "transformers", "data", "models"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program, SAMPLE, tmp_path / "out"], check=True)
 

@@ -14,6 +14,7 @@ Row = dict[str, Any]
 
 
 def dedup(**options: Any) -> None:
+    _load_numba_without_scipy()
     summary = semhash_llm.dedup_files(**options, progress=True)
     _print_summary(summary, options["output"])
     if summary["resumed_tasks"]:
@@ -103,6 +104,16 @@ def index_rebuild(folder: Path, **options: Any) -> None:
     index = _index(folder, **options)
     index.rebuild()
     print(f"Encoded {len(index):,} records anew.")
+
+
+def _load_numba_without_scipy() -> None:
+    """Numba imports SciPy, if it is there, only to see whether it has BLAS. No kernel needs that, and it takes 0.2 s."""
+    if (probed := "scipy.linalg.cython_blas") not in sys.modules:
+        sys.modules[probed] = None  # type: ignore[assignment]
+        try:
+            import numba.np.arraymath  # noqa: F401
+        finally:
+            del sys.modules[probed]
 
 
 def _index(folder: Path, **options: Any) -> "semhash_llm.Index":
