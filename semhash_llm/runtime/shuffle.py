@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from semhash_llm.arrays import Array
+from semhash_llm.arrays import Array, batches_of
 from semhash_llm.kernels import kernel, u64
 from semhash_llm.runtime.columns import Column
 from semhash_llm.runtime.shelf import Segment
@@ -15,6 +15,11 @@ TASK_WORDS = 1 << 20
 
 def partition_bits(words: int) -> int:
     return (words // TASK_WORDS).bit_length()
+
+
+def record_batches(words: Array) -> list[range]:
+    """The tasks of the first map, given how many words each record has. There is always one."""
+    return [range(part.start, part.stop) for part in batches_of(words + 1, TASK_WORDS)] or [range(0)]
 
 
 def scattered(words: Array, partition: Array, bits: int) -> dict[str, Array]:

@@ -33,7 +33,7 @@ class Bands(NamedTuple):
 
 
 @cache
-def bands_of(cascade: Cascade, code_bits: int, block_bits: int = SPH_BLOCK_BITS) -> Bands:
+def bands_of(cascade: Cascade, code_bits: int, block_bits: int) -> Bands:
     # Which bits and slots make a key is arbitrary, but fixed. NumPy promises that RandomState's draws never change.
     draw, found = np.random.RandomState(0), []
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, batches_of, distinct, owners_of, unpack
+from semhash_llm.arrays import Array, distinct, owners_of, unpack
 from semhash_llm.runtime import shuffle
 from semhash_llm.runtime.columns import Column, numbers
 from semhash_llm.runtime.shelf import Segment, load
@@ -49,8 +49,7 @@ def propose(encoded: Encoded, order: Array, protected: Array, groups: Array, cas
 
     def votes_of(keys_of: Callable[[int, range], dict[str, Array]], costs: Array, counted: bool) -> tuple[list[Segment], int]:
         bits = shuffle.partition_bits(int(costs.sum()))
-        batches = [range(part.start, part.stop) for part in batches_of(costs + 1, shuffle.TASK_WORDS)] or [range(0)]
-        keys = Shuffled(workers.keep(partial(keys_of, bits), batches))
+        keys = Shuffled(workers.keep(partial(keys_of, bits), shuffle.record_batches(costs)))
         return workers.keep(partial(_votes, keys, ranked_groups, bits, counted), keys.partitions), bits
 
     def elected(votes: list[Segment], by_anchors: bool) -> list[Segment]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, batches_of, distinct, owners_of, run_starts, unpack
+from semhash_llm.arrays import Array, distinct, owners_of, run_starts, unpack
 from semhash_llm.kernels import kernel
 from semhash_llm.runtime import shuffle
 from semhash_llm.runtime.columns import BATCH_BYTES, Column, Ragged, numbers
@@ -45,7 +45,7 @@ def find_fragments(verifier: Verifier, kept: Array, versions: Array, workers: Wo
         return Fragments(*np.zeros((4, 0), np.int64))
     bits = shuffle.partition_bits(2 * int(frequent.texts.sum()))
     context = CONTEXT_MASK * (verifier.settings.fragment_length >= CONTEXT_SIZE)
-    batches = (range(part.start, part.stop) for part in batches_of(anchors.lengths() + 1, shuffle.TASK_WORDS))
+    batches = shuffle.record_batches(anchors.lengths())
     keys = Shuffled(workers.keep(partial(_frequent_keys, anchors, frequent, kept, context, bits), batches))
     family = components(versions, len(corpus))
     linked = workers.keep(partial(_links, keys, family, least), keys.partitions)

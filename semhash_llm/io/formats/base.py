@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from semhash_llm.arrays import Array, binary_array, bytes_of, strings_to_arrow
+from semhash_llm.arrays import Array, binary_array, bytes_of, offsets_of, strings_to_arrow
 from semhash_llm.errors import UsageError
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.locations import COMPRESSIONS, Location
@@ -71,7 +71,7 @@ class Block(NamedTuple):
         """With `checked`, the whole chunk is read, to be sure that it is what was parsed."""
         bounds, piece = load(self.segment["bounds"]), self.segment["raw"]
         data = Column([load(piece) if checked else piece]).gather(bounds[entries], bounds[entries + 1])
-        return binary_array(data.data, np.append(0, np.diff(bounds)[entries].cumsum()))
+        return binary_array(data.data, offsets_of(np.diff(bounds)[entries]))
 
     def notes(self) -> tuple[list[tuple[int, str]], list[str]]:
         return tuple(json.loads(load(self.segment["notes"]).tobytes()))
