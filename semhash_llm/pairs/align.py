@@ -7,6 +7,7 @@ from semhash_llm.kernels import ODD, inner_kernel, kernel, u64
 
 UNMATCHED = -1
 SEED_TOKENS, SEED_TRIES = 3, 12
+ROOMY_TOKENS = 1 << 14  # Up to here, a sparser table of seeds still fits in the cache.
 # Long runs are matched first, so that a stock phrase cannot take tokens from the passage that they belong to.
 LONG_RUN, SHORT_RUN = 60, 20
 MAX_GAP_CELLS, OPEN_GAP_TOKENS = 24_000, 48
@@ -52,17 +53,21 @@ def facing(partner: Array, back: Array, start: int, stop: int, limit: int) -> tu
 
 @kernel
 def _match_runs(x: Array, x_size: Array, y: Array, in_y: Array, in_x: Array) -> None:
-    bits = int(np.log2(len(y) + 1)) + 2
+    bits = int(np.log2(len(y) + 1)) + (3 if len(y) < ROOMY_TOKENS else 2)
     shift = u64(64 - bits)
     heads, following = np.full(1 << bits, -1, np.int32), np.empty(len(y), np.int32)
     for j in range(len(y) - SEED_TOKENS, -1, -1):
         slot = phrase_at(y, j) >> shift
         following[j], heads[slot] = heads[slot], j
+    seeded = np.ones(len(x), np.bool_)  # Whether even a short run may start at each token.
     for shortest in (LONG_RUN, SHORT_RUN):
         i, diagonal = 0, 0
         while i <= len(x) - SEED_TOKENS:
-            if in_y[i] >= 0:
-                diagonal, i = in_y[i] - i, i + 1
+            if in_y[u64(i)] >= 0:
+                diagonal, i = in_y[u64(i)] - i, i + 1
+                continue
+            if not seeded[u64(i)]:
+                i += 1
                 continue
             slot = phrase_at(x, i) >> shift
             while heads[slot] >= 0 and in_x[heads[slot]] >= 0:  # Keeps repetitive text linear.
@@ -71,21 +76,22 @@ def _match_runs(x: Array, x_size: Array, y: Array, in_y: Array, in_x: Array) -> 
             # The place that continues the last match is tried first, so it wins a tie.
             j, chained = i + diagonal, heads[slot]
             for _ in range(SEED_TRIES if chained >= 0 else 0):
-                length, size = 0, 0
-                while i + length < len(x) and j + length < len(y) and x[i + length] == y[j + length]:
-                    if in_x[j + length] >= 0 or in_y[i + length] >= 0:
+                length, size, room = 0, 0, min(len(x) - i, len(y) - j)
+                while length < room:
+                    ours, theirs = u64(i + length), u64(j + length)
+                    if (x[ours] != y[theirs]) | (in_x[theirs] & in_y[ours] != UNMATCHED):
                         break
-                    length, size = length + 1, size + x_size[i + length]
+                    length, size = length + 1, size + x_size[ours]
                 if length > best_length:
                     best, best_length, best_size = j, length, size
                 if chained < 0:
                     break
                 j, chained = chained, following[chained]
             if best_size < shortest:
-                i += 1
+                seeded[u64(i)], i = best_size >= SHORT_RUN, i + 1
                 continue
             for step in range(best_length):
-                in_y[i + step], in_x[best + step] = best + step, i + step
+                in_y[u64(i + step)], in_x[u64(best + step)] = best + step, i + step
             diagonal, i = best - i, i + best_length
 
 

@@ -60,7 +60,8 @@ class Evidence(NamedTuple):
         tokens = self.total("tokens")[..., None] + 1
         counted = self.sums[..., [COLUMN[name] for name in (*m.TRAITS, *(f"{edit}_content" for edit in e.EDITS))]]
         shares = (by_fate / (total[:, :, None] + 1)).reshape(len(total), 2, -1)
-        parts = np.log1p(self.sums), np.log1p(total), np.log1p(lost), np.sqrt(shares), np.sqrt(counted / tokens)
+        logs = (np.log(1 + part) for part in (self.sums, total, lost))  # `log1p` is not vectorised.
+        parts = *logs, np.sqrt(shares), np.sqrt(counted / tokens)
         side = np.concatenate([*parts, self.content_level[..., None]], 2)
         shared = np.broadcast_to(sketch_similarity[:, None], (len(side), 2, sketch_similarity.shape[1]))
         return np.concatenate([side, side[:, ::-1], shared], 2, dtype=np.float32)

@@ -15,7 +15,7 @@ from numba import types
 
 from semhash_llm.arrays import Array, batches_of, binary_array, bytes_of, offsets_of, strings_to_arrow
 from semhash_llm.kernels import inner_kernel, kernel, u64
-from semhash_llm.runtime.shelf import Piece, Segment, Stored, changed_under_us, load
+from semhash_llm.runtime.shelf import Digested, Piece, Segment, Stored, changed_under_us, load
 
 # The bytes of text in a batch of records or of pairs. Batches depend on nothing but the input.
 BATCH_BYTES = 3 << 20
@@ -44,7 +44,7 @@ class _Files(NamedTuple):
         return cls(np.frombuffer(bytearray().join(paths), np.uint8), offsets_of(np.array([*map(len, paths)])), offsets)
 
 
-class Column:
+class Column(Digested):
     def __init__(self, pieces: Sequence[Piece]) -> None:
         """There must be at least one piece, which may be empty."""
         self.pieces, self._bounds = pieces, np.array([0, *accumulate(map(len, pieces))])
@@ -79,7 +79,7 @@ class Column:
         return out
 
 
-class Ragged:
+class Ragged(Digested):
     """A list of items for each record. In a corpus, the items are the bytes of its text."""
 
     def __init__(self, pieces: Sequence[Piece], lengths: Array) -> None:

@@ -9,7 +9,7 @@ import os
 import pickle
 import uuid
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -101,9 +101,22 @@ def _contents(path: Path, footer: bytes) -> Segment:
     return {key: Stored(str(path), offset, dtype, tuple(shape), digest) for key, (offset, dtype, shape, digest) in table}
 
 
+class Digested:
+    """An object that never changes and goes along with many maps, so it is hashed only once."""
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(vars(self))
+
+
+class _Hasher(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        return (str, (value.digest,)) if isinstance(value, Digested) else NotImplemented
+
+
 def digest_of(*values: Any) -> str:
     digest = xxhash.xxh3_128(_code_digest())
-    pickler = pickle.Pickler(SimpleNamespace(write=digest.update), protocol=5)  # Only hashed, and never read back.
+    pickler = _Hasher(SimpleNamespace(write=digest.update), protocol=5)  # Only hashed, and never read back.
     pickler.fast = True  # Equal values then pickle alike, whether or not they are the same object.
     pickler.dump(values)
     return digest.hexdigest()

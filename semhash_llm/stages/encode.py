@@ -12,7 +12,7 @@ from semhash_llm.kernels import kernel
 from semhash_llm.networks.inputs import TextBatch
 from semhash_llm.networks.scorer import token_weights
 from semhash_llm.runtime.columns import Column, Ragged, numbers, ragged
-from semhash_llm.runtime.shelf import Segment
+from semhash_llm.runtime.shelf import Digested, Segment
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.text.anchors import CONTEXT_BITS, find_anchors
 from semhash_llm.text.minhash import sketch_texts
@@ -36,7 +36,7 @@ class Sketches(NamedTuple):
     anchor_offsets: Array
 
 
-class Encoded:
+class Encoded(Digested):
     """The segments that `encode` made of a corpus, by column."""
 
     def __init__(self, segments: list[Segment]) -> None:

@@ -27,7 +27,7 @@ class Overlap:
         measures = self.measures[rows]
         measures = np.where((self.shares[rows, 0] >= self.shares[rows, 1])[:, None, None], measures, measures[:, ::-1])
         totals = measures[..., [ANCHORS, WEIGHT, ANCHORS, WEIGHT, ANCHORS, WEIGHT, WEIGHT, WEIGHT, ANCHORS]] + 1
-        parts = np.concatenate([np.log1p(measures), np.sqrt(measures / totals)], 2).reshape(-1, N_OVERLAP_FEATURES - 2)
+        parts = np.concatenate([np.log(1 + measures), np.sqrt(measures / totals)], 2).reshape(-1, N_OVERLAP_FEATURES - 2)
         return np.column_stack([parts, self.jaccard[rows], self.code[rows]])
 
 

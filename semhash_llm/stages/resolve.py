@@ -27,7 +27,7 @@ def resolve(
     rank: Array,
     protected: Array,
     decide: Callable[[Array], Verdicts],
-    screen: Callable[[Array], Array],
+    screen: Callable[[Array, bool], Array],
     rounds: int,
 ) -> Resolution:
     """Records try their closest candidates first, and twice as many in each round. After a round, a pair is replaced by the
@@ -58,14 +58,19 @@ def resolve(
 class _Screened:
     """Screens each packed pair once."""
 
-    def __init__(self, screen: Callable[[Array], Array], pairs: Array, closeness: Array) -> None:
+    def __init__(self, screen: Callable[[Array, bool], Array], pairs: Array, closeness: Array) -> None:
         self._screen = screen
         self._remember(pairs, closeness)
 
     def closeness(self, pairs: Array) -> Array:
         if len(new := pairs[~among(pairs, self._pairs)]):
-            self._remember(np.concatenate([self._pairs, new]), np.concatenate([self._closeness, self._screen(unpack(new))]))
+            found = self._screen(unpack(new), False)
+            self._remember(np.concatenate([self._pairs, new]), np.concatenate([self._closeness, found]))
         return self._closeness[self._pairs.searchsorted(pairs)]
+
+    def promising(self, pairs: Array) -> Array:
+        """Those that pass the bar for a record's further pairs."""
+        return pairs[self._screen(unpack(pairs), True) > 0]
 
     def _remember(self, pairs: Array, closeness: Array) -> None:
         order = np.argsort(pairs, kind="stable")
@@ -77,8 +82,7 @@ def _crowd_pairs(waiting: Array, closeness: Array, screened: _Screened, rank: Ar
     end = chain_ends(waiting, closeness, lambda pairs: screened.closeness(pack(pairs)), rank)
     members = np.flatnonzero((np.bincount(end)[end] > MANY) & (end != np.arange(len(end))) & ~protected)
     pairs = members << 32 | end[members]
-    pairs = pairs[~among(pairs, tried)]
-    return pairs[screened.closeness(pairs) > 0]
+    return screened.promising(pairs[~among(pairs, tried)])
 
 
 def settle(pairs: Array, probability: Array, removable: Array, rank: Array) -> tuple[Array, Array]:

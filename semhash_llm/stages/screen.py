@@ -26,7 +26,7 @@ MIN_REWRITE_JACCARD, MIN_JACCARD_PLUS_CODE = 0.12, 0.97
 SHORT_ANCHORS, BAR_PER_DOUBLING = 60, 0.09
 # Of the pairs that clear those bars, a small network drops the ones with less chance than this of being copies or versions.
 # A record's closest pair is held to the first, and its other pairs to the second.
-MIN_PROMISE, MIN_FURTHER_PROMISE = 0.03, 0.25
+MIN_PROMISE, MIN_FURTHER_PROMISE = 0.05, 0.4
 SKETCH_WORDS = 40  # What a pair costs besides its anchors.
 
 
@@ -49,8 +49,8 @@ class FirstLook(NamedTuple):
         return np.asarray(enough)
 
 
-def screen(encoded: Encoded, weights: Weights, settings: Settings, workers: Workers, pairs: Array) -> Array:
-    """How promising each pair is, or 0 if it is dropped."""
+def screen(encoded: Encoded, weights: Weights, settings: Settings, workers: Workers, pairs: Array, further: bool) -> Array:
+    """How close each pair is, or 0 if it is dropped. With `further`, each record has a closer pair than these."""
     if not len(pairs):
         return np.zeros(0, np.float32)
     screens = settings.cascade.screens
@@ -61,7 +61,7 @@ def screen(encoded: Encoded, weights: Weights, settings: Settings, workers: Work
     batches = (pairs[order[part]] for part in batches_of(costs, 2 * shuffle.TASK_WORDS))
     segments = workers.keep(partial(_closeness, encoded, screens, weights if learned else None), batches)
     closeness, promise = (Column.of(segments, name).whole()[np.argsort(order)] for name in ("closeness", "promise"))
-    closest = np.zeros(len(encoded), np.float32)
+    closest = np.full(len(encoded), np.inf if further else 0, np.float32)
     np.maximum.at(closest, pairs[:, 0], closeness)
     return np.asarray(closeness * ((closeness == closest[pairs[:, 0]]) | (promise >= MIN_FURTHER_PROMISE)))
 
