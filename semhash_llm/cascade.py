@@ -162,7 +162,9 @@ def pair_decider(
     return Decider(Verifier(corpus, encoded, counts, weights, settings), workers, _judge(settings))
 
 
-def _screen(encoded: Encoded, weights: Weights, settings: Settings, workers: Workers, pairs: Array, further: bool = False) -> Array:
+def _screen(
+    encoded: Encoded, weights: Weights, settings: Settings, workers: Workers, pairs: Array, further: bool = False
+) -> Array:
     with workers.stage("screen", "pairs"):
         return screen(encoded, weights, settings, workers, pairs, further)
 

@@ -114,7 +114,8 @@ def test_a_full_disk(files, run, cli, source, out, tmp_path, monkeypatch):
         patch.setattr(Shelf, "put", failing)
         assert "No space left" in cli("dedup", source, "-o", out, "--cut-fragments", fails=True)
     assert not out.exists()
-    assert run()["resumed_tasks"] == files
+    finished = len(list((tmp_path / ".out.partial/work").iterdir()))
+    assert run()["resumed_tasks"] == finished >= files // 2
     run(tmp_path / "plain")
     assert results_in(out) == results_in(tmp_path / "plain")
 

@@ -13,6 +13,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 from semhash_llm.errors import UsageError
 
@@ -56,7 +58,7 @@ class Location:
     def open(self) -> Iterator[BinaryIO]:
         with self._errors():
             file = (self.filesystem.open if self.filesystem else open)(self.path, "rb")
-        with file, pa.input_stream(file, self.compression) if self.compression else nullcontext(file) as stream:
+        with file, self._decompressed(file) as stream:
             yield io.BufferedReader(_Reader(stream, self._errors))
 
     @contextmanager
@@ -76,11 +78,16 @@ class Location:
         with self._errors(), self.open() if self.filesystem or self.compression else open(self.path, "rb") as stream:
             return stream.read()
 
+    def _decompressed(self, file: BinaryIO) -> Any:
+        if self.compression == "gzip":
+            return igzip.open(file)  # Twice as fast as Arrow's zlib.
+        return pa.input_stream(file, self.compression) if self.compression else nullcontext(file)
+
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, pa.ArrowException) as error:
+        except (OSError, EOFError, IsalError, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or str(error).splitlines()[0].replace(self.path, self.shown)
             raise UsageError(f"Cannot read {self.shown}: {cause}. Check that the file is there, and whole.") from error
 

@@ -1,9 +1,9 @@
 """A run's input, from files or from memory, as one numbered sequence of records."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, tee
 from pathlib import Path
 from typing import Any
 
@@ -81,9 +81,7 @@ class InMemory(Source):
 class Files(Source):
     def __init__(self, locations: Sequence[Location], reading: Reading, workers: Workers) -> None:
         with workers.stage("read", "records") as flow:
-            split = workers.map(partial(_split, workers.shelf), _input_files(locations, reading))
-            parsed = iter(workers.keep(_parse, ((file, chunk) for file, chunks in split for chunk in chunks)))
-            self._files = [(file, _blocks([chunk | next(parsed) for chunk in chunks])) for file, chunks in split]
+            self._files = _read(list(_input_files(locations, reading)), workers)
             self._blocks = [(file, block) for file, blocks in self._files for block in blocks]
             super().__init__([block.segment for _, block in self._blocks], reading.fields)
             for file, blocks in self._files:
@@ -94,7 +92,7 @@ class Files(Source):
                     f"Cannot read {where}: {bad['cause'].rstrip('.')}. "
                     "Mend it: under --strict, and in a reference, no line is passed over."
                 )
-            self.rejected = sum(len(block.notes()[0]) for _, block in self._blocks)
+            self.rejected = sum(len(block.note("rejected")) for _, block in self._blocks)
             flow.entered, flow.passed = flow.entered + len(self) + self.rejected, flow.passed + len(self)
 
     def values(self, name: str, records: Array | None = None) -> list[Any]:
@@ -109,7 +107,7 @@ class Files(Source):
 
     def rejections(self) -> Iterator[Row]:
         for file, block in self._blocks:
-            if rejected := block.notes()[0]:
+            if rejected := block.note("rejected"):
                 entries = np.array([entry for entry, _ in rejected])
                 for (_, cause), place, raw in zip(
                     rejected, file.places(block, entries), block.raw(entries).to_pylist(), strict=True
@@ -143,6 +141,18 @@ def _format_of(location: Location) -> type[InputFile]:
 
         return ColumnarFile
     return DelimitedFile if location.suffix in (".csv", ".tsv") else JsonFile
+
+
+def _read(files: list[InputFile], workers: Workers) -> list[tuple[InputFile, list[Block]]]:
+    if len(files) == 1 and workers.is_local:  # Its first chunks are parsed while the rest is still being split.
+        ahead, own = tee(files[0].split(workers.shelf))
+        split: Sequence[tuple[InputFile, Iterable[Segment]]] = [(files[0], own)]
+        tasks: Iterable[tuple[InputFile, Segment]] = ((files[0], chunk) for chunk in ahead)
+    else:
+        split = workers.map(partial(_split, workers.shelf), files)
+        tasks = ((file, chunk) for file, chunks in split for chunk in chunks)
+    parsed = iter(workers.keep(_parse, tasks))
+    return [(file, _blocks([chunk | next(parsed) for chunk in chunks])) for file, chunks in split]
 
 
 def _split(shelf: Shelf, file: InputFile) -> tuple[InputFile, list[Segment]]:

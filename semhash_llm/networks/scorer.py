@@ -38,13 +38,14 @@ class Scorer(nn.Module):
         summed = partial(F.embedding_bag, offsets=batch.chunk_offsets, mode="sum", include_last_offset=True)
         local = summed(batch.cue & (len(self.words) - 1), self.words).add_(summed(batch.shape, self.shapes))
         size = batch.chunk_size / CHUNK_SIZE
-        local = local.div_(batch.chunk_offsets.diff()[:, None].float())
-        local = local.addcmul_(size.clamp(max=2)[:, None], self.sizes[0]).addcmul_(size.log()[:, None], self.sizes[1]).relu_()
+        by_size = (torch.stack([size.clamp(max=2), size.log()]).T @ self.sizes).float()
+        local = by_size.addcmul_(local, batch.chunk_offsets.diff()[:, None].float().reciprocal_()).relu_()
         # From here on a chunk is a column, so that each pass over the few channels runs along memory.
-        cues = (2 * _by_column(self.cues, local.T)).float().sigmoid().square()
+        both = _by_column(local.T, self.cues, self.own)
+        cues = (2 * both[: self.cues.out_features]).float().sigmoid().square()
         around = self._surroundings(torch.cat([cues * size, size[None]]), batch)
-        hidden = _by_column(self.own, local.T).add_(self.context.weight @ around).relu_()
-        return _by_column(self.output, _by_column(self.hidden, hidden).relu_())[0], attention
+        hidden = torch.addmm(both[self.cues.out_features :], self.context.weight, around).relu_()
+        return _by_column(_by_column(hidden, self.hidden).relu_(), self.output)[0], attention
 
     @staticmethod
     def _surroundings(cues: Tensor, batch: TextBatch) -> Tensor:
@@ -69,8 +70,10 @@ class Scorer(nn.Module):
         return torch.cat([*parts, before, after, (before - after).abs()])
 
 
-def _by_column(layer: nn.Linear, inputs: Tensor) -> Tensor:
-    return (layer.weight @ inputs).add_(layer.bias[:, None])
+def _by_column(inputs: Tensor, *layers: nn.Linear) -> Tensor:
+    """The layers' outputs, one below the other."""
+    weight, bias = torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers])
+    return torch.addmm(bias[:, None], weight, inputs)
 
 
 def token_weights(information: Tensor, attention: Tensor) -> Tensor:

@@ -2,9 +2,9 @@
 
 import os
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 from unittest import mock
 
@@ -54,11 +54,11 @@ class RayPool:
         self.count, self._shelf = max(int(resources.get("CPU", 1)), 1), shelf
         self._task = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(_run)
 
-    def submit(self, function: Callable[[Any], T], batches: list[Any]) -> Iterator[T]:
+    def submit(self, function: Callable[[Any], T], batches: Iterable[Any]) -> list[Callable[[], T]]:
         # Ray's own serialiser would make arrays read-only, and Numba would compile every kernel again for those.
         shared = self._ray.put(pickle.dumps(function, 5))
         self._running = [self._task.remote(self._shelf, shared, pickle.dumps(batch, 5)) for batch in batches]
-        return map(self._result, self._running)
+        return [partial(self._result, task) for task in self._running]
 
     def close(self) -> None:
         if self._ours:

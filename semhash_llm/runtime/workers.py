@@ -1,12 +1,14 @@
 """Maps a stage's function over its batches, and keeps the funnel's counts and times."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -16,7 +18,7 @@ import torch
 from semhash_llm.arrays import Array
 from semhash_llm.errors import UsageError
 from semhash_llm.runtime import memory
-from semhash_llm.runtime.shelf import Segment, Shelf, digest_of
+from semhash_llm.runtime.shelf import Segment, Shelf, digest_of, load
 
 T = TypeVar("T")
 GPU_SHARE = 0.125  # Of one Ray task. Most of a task is kernels on the CPU, so several share a GPU.
@@ -35,8 +37,8 @@ class Flow:
 class Pool(Protocol):
     count: int
 
-    def submit(self, function: Callable[[Any], T], batches: list[Any]) -> Iterator[T]:
-        """Start all the tasks, and give their results in order."""
+    def submit(self, function: Callable[[Any], T], batches: Iterable[Any]) -> list[Callable[[], T]]:
+        """Start each task as its batch comes. Gives a function for each that waits for its result."""
         ...
 
     def close(self) -> None: ...
@@ -46,8 +48,8 @@ class Threads:
     def __init__(self, count: int) -> None:
         self.count, self._pool = count, ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
 
-    def submit(self, function: Callable[[Any], T], batches: list[Any]) -> Iterator[T]:
-        return self._pool.map(function, batches)
+    def submit(self, function: Callable[[Any], T], batches: Iterable[Any]) -> list[Callable[[], T]]:
+        return [self._pool.submit(function, batch).result for batch in batches]
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -71,16 +73,17 @@ class Workers:
         if executor not in ("local", "ray") or (ray_address and executor != "ray"):
             raise UsageError("The executor is `local`, or `ray` with an optional --ray-address.")
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._count, self._executor, self._address = count or cores or 1, executor, ray_address
+        self._count, self._address = count or cores or 1, ray_address
         self._budget = None if memory_limit is None else memory.Budget(memory_limit)
         self.progress, self.shelf, self._on_gpu = progress, Shelf(work_folder), on_gpu
+        self.is_local = executor == "local"
         self.funnel: dict[str, Flow] = {}
         self.resumed = 0  # Tasks whose results an earlier run had left.
-        self._label = ""
+        self._label, self._kept = "", list[Segment]()
 
     def __enter__(self) -> "Workers":
         self.pool: Pool
-        if self._executor == "ray":
+        if not self.is_local:
             from semhash_llm.runtime.ray_pool import RayPool
 
             self.pool = RayPool(self._address, self._count, self.shelf, GPU_SHARE * self._on_gpu)
@@ -98,22 +101,21 @@ class Workers:
     def make_room(self, sizes: Array, pairs: int = 0) -> None:
         """Under a memory limit: use no more threads than fit beside records of these sizes and their pairs, or refuse."""
         if self._budget:
-            local = isinstance(self.pool, Threads)
-            count = self._budget.threads(self.pool.count, len(sizes), int(np.sort(sizes)[-2:].sum()) * local, pairs)
-            if local and count < self.pool.count:
+            count = self._budget.threads(self.pool.count, len(sizes), int(np.sort(sizes)[-2:].sum()) * self.is_local, pairs)
+            if self.is_local and count < self.pool.count:
                 self.pool.close()
                 self.pool = Threads(count)
 
     def map(self, function: Callable[[Any], T], batches: Iterable[Any]) -> list[T]:
-        batches = list(batches)
-        if len(batches) == 1 and isinstance(self.pool, Threads):  # Starting a thread would cost more than a small job does.
-            return [function(batches[0])]
-        results = self.pool.submit(function, batches)
-        if self.progress and len(batches) > 1:
+        first = list(islice(batches := iter(batches), 2))
+        if len(first) == 1 and self.is_local:  # Starting a thread would cost more than a small job does.
+            return [function(first[0])]
+        results = self.pool.submit(function, chain(first, batches))
+        if self.progress and len(results) > 1 and sys.stderr.isatty():
             from tqdm import tqdm
 
-            return list(tqdm(results, self._label, len(batches), leave=False, unit="batch", delay=0.5, disable=None))
-        return list(results)
+            results = tqdm(results, self._label, leave=False, unit="batch", delay=0.5)
+        return [result() for result in results]
 
     def keep(self, function: Callable[[Any], dict[str, Array]], batches: Iterable[Any]) -> list[Segment]:
         """A map whose results go on the shelf. A task is not run if its result is there already."""
@@ -121,7 +123,20 @@ class Workers:
             return [dict(arrays) for arrays in self.map(function, batches)]
         results = self.map(partial(_shelved, self.shelf, digest_of(function), function), batches)
         self.resumed += sum(found for _, found in results)
+        self._kept += (segment for segment, _ in results)
         return [segment for segment, _ in results]
+
+    def keep_only(self, step: Callable[["Workers"], dict[str, Array]]) -> dict[str, Array]:
+        """Run a step of several maps. Its result takes the place of their segments, which are far larger, on the shelf."""
+        if self.shelf.folder is None:
+            return step(self)
+        if found := self.shelf.find(name := digest_of(step)):
+            self.resumed += 1
+            return {key: load(piece) for key, piece in found.items()}
+        self._kept.clear()
+        self.shelf.put(result := step(self), name)
+        self.shelf.drop(self._kept)
+        return result
 
     @contextmanager
     def stage(self, name: str, unit: str) -> Iterator[Flow]:

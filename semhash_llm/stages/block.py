@@ -13,7 +13,7 @@ import numpy as np
 from semhash_llm.arrays import Array, distinct, owners_of, unpack
 from semhash_llm.runtime import shuffle
 from semhash_llm.runtime.columns import Column, numbers
-from semhash_llm.runtime.shelf import Segment, load
+from semhash_llm.runtime.shelf import Segment
 from semhash_llm.runtime.shuffle import Shuffled
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Cascade
@@ -35,6 +35,43 @@ class Candidates(NamedTuple):
     passage_counts: PassageCounts
 
 
+class _Election(NamedTuple):
+    """What the two sources of keys share."""
+
+    encoded: Encoded
+    order: Array
+    rank: Array
+    protected: Array  # By rank, as `groups` is.
+    groups: Array
+    places: int
+    screens: bool
+
+    def by_anchors(self, elects: bool, workers: Workers) -> dict[str, Array]:
+        """Anchors are counted even if they elect no pairs."""
+        votes, bits = self._votes(partial(_anchor_keys, self.encoded, self.rank), self.encoded.anchors.lengths(), True, workers)
+        counts = {name: Column.of(votes, name).whole() for name in ("repeated", "texts")}
+        return counts | {"dropped": np.array([buckets.dropped_bits(bits)])} | (self._best(votes, True, workers) if elects else {})
+
+    def by_bands(self, bands: Bands, workers: Workers) -> dict[str, Array]:
+        costs = np.full(len(self.rank), len(bands.slots))
+        return self._best(
+            self._votes(partial(_band_keys, self.encoded, bands, self.rank), costs, False, workers)[0], False, workers
+        )
+
+    def _votes(
+        self, keys_of: Callable[[int, range], dict[str, Array]], costs: Array, counted: bool, workers: Workers
+    ) -> tuple[list[Segment], int]:
+        bits = shuffle.partition_bits(int(costs.sum()))
+        keys = Shuffled(workers.keep(partial(keys_of, bits), shuffle.record_batches(costs)))
+        return workers.keep(partial(_votes, keys, self.groups, bits, counted), keys.partitions), bits
+
+    def _best(self, votes: list[Segment], by_anchors: bool, workers: Workers) -> dict[str, Array]:
+        shuffled, anchors = Shuffled(votes), self.encoded.anchors.lengths(self.order).astype(np.int32)
+        look = FirstLook(self.encoded.minhash, self.order, anchors, by_anchors) if self.screens else None
+        found = workers.keep(partial(_best_pairs, shuffled, self.protected, self.places, look), shuffled.partitions)
+        return {name: Column.of(found, name).whole() for name in found[0]}
+
+
 def propose(encoded: Encoded, order: Array, protected: Array, groups: Array, cascade: Cascade, workers: Workers) -> Candidates:
     """`order` lists the records that take part: group by group, and in each the highest rank first.
 
@@ -42,34 +79,18 @@ def propose(encoded: Encoded, order: Array, protected: Array, groups: Array, cas
     """
     rank = np.full(len(encoded), -1, np.int32)
     rank[order] = np.arange(len(order))
-    ranked_groups = groups[order] if groups.any() else groups[:0]
     bands = bands_of(cascade, 64 * encoded.code.pieces[0].shape[1], block_bits_for(len(order)))
     # Anchors and sketches score on different scales, so each has its own share of a record's places.
     places = max(1, cascade.candidates // max(bool(len(bands.slots)) + ("anchors" in cascade.blockers), 1))
+    ranked_groups = groups[order] if groups.any() else groups[:0]
+    election = _Election(encoded, order, rank, protected[order], ranked_groups, places, bool(cascade.screens))
 
-    def votes_of(keys_of: Callable[[int, range], dict[str, Array]], costs: Array, counted: bool) -> tuple[list[Segment], int]:
-        bits = shuffle.partition_bits(int(costs.sum()))
-        keys = Shuffled(workers.keep(partial(keys_of, bits), shuffle.record_batches(costs)))
-        return workers.keep(partial(_votes, keys, ranked_groups, bits, counted), keys.partitions), bits
-
-    def elected(votes: list[Segment], by_anchors: bool) -> list[Segment]:
-        shuffled, look = Shuffled(votes), FirstLook(encoded.minhash, order, anchor_counts[order].astype(np.int32), by_anchors)
-        return workers.keep(
-            partial(_best_pairs, shuffled, protected[order], places, look if cascade.screens else None), shuffled.partitions
-        )
-
-    anchor_counts, found = encoded.anchors.lengths(), list[Segment]()
-    votes, bits = votes_of(partial(_anchor_keys, encoded, rank), anchor_counts, counted=True)
-    repeated, texts = (Column.of(votes, name).whole() for name in ("repeated", "texts"))
-    counts = PassageCounts.of(repeated, texts, dropped=buckets.dropped_bits(bits))
-    if "anchors" in cascade.blockers:
-        found += elected(votes, by_anchors=True)
-    if len(bands.slots):
-        votes, _ = votes_of(partial(_band_keys, encoded, bands, rank), np.full(len(rank), len(bands.slots)), counted=False)
-        found += elected(votes, by_anchors=False)
+    anchored = workers.keep_only(partial(election.by_anchors, "anchors" in cascade.blockers))
+    counts = PassageCounts.of(anchored.pop("repeated"), anchored.pop("texts"), dropped=int(anchored["dropped"][0]))
+    banded = workers.keep_only(partial(election.by_bands, bands)) if len(bands.slots) else {}
 
     def merged(name: str) -> Array:
-        return distinct(np.concatenate([np.zeros(0, np.int64), *(load(segment[name]) for segment in found)]))
+        return distinct(np.concatenate([found.pop(name, np.zeros(0, np.int64)) for found in (anchored, banded)]))
 
     return Candidates(len(merged("proposed")), order[unpack(merged("pairs"))], len(merged("crowded")), counts)
 

@@ -15,6 +15,7 @@ KEY_BITS = 48
 # A passage of CONTEXT_SIZE reaches at least this many tokens past any phrase in it, on one side.
 CONTEXT_SIZE, CONTEXT_WORDS, CONTEXT_IDEOGRAPHS, CONTEXT_BITS = 200, 11, 24, 6
 CONTEXT_MASK = (1 << CONTEXT_BITS) - 1
+CACHED_BITS = 20  # A directory of counts is kept sparse up to this size, so that most lookups end at an empty place.
 
 
 class Anchors(NamedTuple):
@@ -72,7 +73,7 @@ class PassageCounts(NamedTuple):
     @classmethod
     def of(cls, key: Array, count: Array, at_least: int = 2, dropped: int = 0) -> "PassageCounts":
         key, count = key[count >= at_least], count[count >= at_least].astype(np.int32)
-        bits = len(key).bit_length()
+        bits = max(len(key).bit_length(), min(len(key).bit_length() + 3, CACHED_BITS))
         shift = KEY_BITS - dropped - bits
         return cls(key, count, offsets_of(np.bincount(key >> shift, minlength=1 << bits)).astype(np.uint32), shift, dropped)
 

@@ -4,10 +4,12 @@ An item of weight w enters the sketch as w × STEPS copies, rounded by a dither 
 slots in which two sketches agree then estimates the weighted Jaccard similarity, Σ min / Σ max.
 """
 
+from functools import partial
+
 import numpy as np
 
 from semhash_llm.arrays import Array
-from semhash_llm.kernels import ODD, kernel, mix, u64
+from semhash_llm.kernels import ODD, inner_kernel, kernel, mix, u64
 from semhash_llm.text.tokens import IDEOGRAPH, KIND, Tokens
 
 SLOTS, STEPS = 64, 4
@@ -22,18 +24,20 @@ def sketch(items: Array, weights: Array, out: Array) -> None:
     slots = len(out)
     lowest = np.full(slots, EMPTY)
     draws, copies, left = np.empty(len(items), np.uint64), np.empty(len(items), np.int8), 0
+    for i in range(len(items)):  # A loop of its own, which is vectorised.
+        draws[i] = mix(u64(items[i]) + ODD)
+        copies[i] = np.int32(weights[i] * np.float32(256 * STEPS)) + np.int32(draws[i] & u64(255)) >> 8
     for i in range(len(items)):
-        draw = mix(u64(items[i]) + ODD)
-        draws[u64(left)], copies[u64(left)] = draw, int(weights[i] * STEPS + (draw & u64(255)) / 256.0)
-        left += copies[u64(left)] > 0
+        count = copies[i]
+        draws[u64(left)], copies[u64(left)], left = draws[i], count, left + (count > 0)
     while left:  # One copy of every item at a time: a loop over one item's copies would end unpredictably.
         count, left = left, 0
         for i in range(count):
             draw = (draws[i] ^ draws[i] >> u64(29)) * ODD
             slot = (draw >> u64(48)) * u64(slots) >> u64(16)
             lowest[slot] = min(lowest[slot], np.int64(draw & u64(0xFFFFFFFFFFFF)))
-            draws[u64(left)], copies[u64(left)] = draw, copies[i] - 1
-            left += copies[u64(left)] > 0
+            more = copies[i] - 1
+            draws[u64(left)], copies[u64(left)], left = draw, more, left + (more > 0)
     if lowest.min() == EMPTY:
         out[:] = 0
         return
@@ -46,6 +50,33 @@ def sketch(items: Array, weights: Array, out: Array) -> None:
         out[place] = mix(lowest[donor]) & u64(0xFFFF)
 
 
+@partial(kernel, fastmath={"reassoc"})  # So that the sums are vectorised.
+def _moments(weights: Array) -> tuple[float, float]:
+    total, squares = 0.0, 0.0
+    for i in range(len(weights)):
+        total, squares = total + weights[i], squares + weights[i] ** 2
+    return total, squares
+
+
+@inner_kernel
+def _ideographs(shapes: Array) -> int:
+    count = 0
+    for shape in shapes:
+        count += shape & KIND == IDEOGRAPH
+    return count
+
+
+@inner_kernel
+def _heaviest(weights: Array, enough: float) -> float:
+    """It looks no further than the first that is `enough`."""
+    heaviest = 1e-6
+    for weight in weights:
+        heaviest = max(heaviest, weight)
+        if heaviest >= enough:
+            break
+    return heaviest
+
+
 @kernel
 def sketch_texts(tokens: Tokens, weights: Array) -> tuple[Array, Array]:
     """Each text's sketch, and the entropy in bits of its token weights."""
@@ -55,13 +86,10 @@ def sketch_texts(tokens: Tokens, weights: Array) -> tuple[Array, Array]:
     for text in range(len(offsets) - 1):
         low, high = offsets[text], offsets[text + 1]
         own = weights[low:high]
-        total, squares, heaviest, ideographs = 0.0, 0.0, 1e-6, 0
-        for i in range(high - low):
-            total, squares, heaviest = total + own[i], squares + own[i] ** 2, max(heaviest, own[i])
-            ideographs += shape[low + i] & KIND == IDEOGRAPH
+        (total, squares), heaviest = _moments(own), _heaviest(own, 1.0 / STEPS)
         if total > 0:
             entropy[text] = np.log2(total**2 / squares)  # Rényi's, of order two, which needs no logarithm per token.
-        if high - low <= SHORT_TEXT_WORDS and 2 * ideographs < high - low:
+        if high - low <= SHORT_TEXT_WORDS and 2 * _ideographs(shape[low:high]) < high - low:
             letters = chars[char_offsets[low] : char_offsets[high]]
             trigrams, gram = np.empty(len(letters), np.int32), u64(0)
             for i in range(len(letters)):

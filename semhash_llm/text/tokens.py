@@ -176,9 +176,9 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
                 letters, length = _lower_case_run(data, at, first)
                 states[0] = state
                 for i in range(8):  # All eight, because a loop that ends with the word would be mispredicted.
-                    letter = letters >> u64(8 * i) & u64(255)
-                    state = _hashed(state, letter)
-                    states[i + 1], chars[u64(n_chars + i)] = state, letter
+                    chars[u64(n_chars + i)] = letters >> u64(8 * i) & u64(255)
+                for i in range(8):
+                    states[i + 1] = state = _hashed(state, letters >> u64(8 * i) & u64(255))
                 at, n_chars, state, first = at + length, n_chars + length, states[u64(length)], 0
                 if length:
                     hashes[u64(last)], ends[u64(last)] = state >> u64(33), at - base

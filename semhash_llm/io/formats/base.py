@@ -17,6 +17,8 @@ from semhash_llm.io.records import Row, Selection
 from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Column, text_segment
 from semhash_llm.runtime.shelf import Segment, Shelf, load
 
+COMPRESSING_THREADS, ZSTD_LEVEL = 4, 1
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -53,8 +55,8 @@ class Parsed:
     filled: list[str] = field(default_factory=list)  # The text fields that some record has.
 
     def segment(self) -> dict[str, Array]:
-        notes = np.frombuffer(json.dumps([self.rejected, self.filled]).encode(), np.uint8)
-        return text_segment(self.texts) | {"entries": self.entries, "bounds": self.bounds, "notes": notes}
+        notes = {name: np.frombuffer(json.dumps(getattr(self, name)).encode(), np.uint8) for name in ("rejected", "filled")}
+        return text_segment(self.texts) | {"entries": self.entries, "bounds": self.bounds, **notes}
 
 
 class Block(NamedTuple):
@@ -65,7 +67,8 @@ class Block(NamedTuple):
     records: int
 
     def entries(self, rows: Array) -> Array:
-        return load(self.segment["entries"])[rows]
+        are_all_records = self.records == len(self.segment["bounds"]) - 1
+        return rows if are_all_records else load(self.segment["entries"])[rows]
 
     def raw(self, entries: Array, checked: bool = False) -> pa.Array:
         """With `checked`, the whole chunk is read, to be sure that it is what was parsed."""
@@ -73,8 +76,9 @@ class Block(NamedTuple):
         data = Column([load(piece) if checked else piece]).gather(bounds[entries], bounds[entries + 1])
         return binary_array(data.data, offsets_of(np.diff(bounds)[entries]))
 
-    def notes(self) -> tuple[list[tuple[int, str]], list[str]]:
-        return tuple(json.loads(load(self.segment["notes"]).tobytes()))
+    def note(self, name: str) -> list[Any]:
+        """`rejected` or `filled`, as in `Parsed`. An empty one is not read."""
+        return list(json.loads(load(piece).tobytes())) if len(piece := self.segment[name]) > len("[]") else []
 
 
 Written = Iterable[tuple[Block, Selection]]
@@ -146,9 +150,13 @@ def open_output(path: Path) -> Any:
     path.parent.mkdir(parents=True, exist_ok=True)
     compression = COMPRESSIONS.get(path.suffix.lower())
     if compression == "gzip":
-        from isal import igzip  # With zlib, writing would take longer than all the rest of a run.
+        from isal import igzip_threaded  # With zlib, writing would take longer than all the rest of a run.
 
-        return igzip.IGzipFile(path, "wb", mtime=0)
+        return igzip_threaded.open(path, "wb", threads=COMPRESSING_THREADS)
+    if compression == "zstd":
+        import zstandard  # Arrow's would use one thread.
+
+        return zstandard.open(path, "wb", zstandard.ZstdCompressor(ZSTD_LEVEL, threads=COMPRESSING_THREADS))
     return pa.output_stream(path, compression) if compression else open(path, "wb")
 
 

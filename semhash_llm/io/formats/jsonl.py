@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 import xxhash
+from numba import types
 
 from semhash_llm.arrays import Array, binary_array, bytes_of, strings_to_arrow
 from semhash_llm.errors import UsageError
@@ -19,10 +20,12 @@ from semhash_llm.io import json_text
 from semhash_llm.io.fields import MISSING, Fields, lookup, missing_field
 from semhash_llm.io.formats.base import Block, InputFile, Parsed, Written, chunks_of, entries_of, write_chunks
 from semhash_llm.io.records import Row, Selection
+from semhash_llm.kernels import i64, kernel, u64
 from semhash_llm.runtime.columns import BATCH_BYTES
 from semhash_llm.runtime.shelf import Segment, Shelf, Stored
 
 ARRAY_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[{\]]")
+_memchr: Any = types.ExternalFunction("memchr", types.uintp(types.uintp, types.intc, types.uintp))
 
 
 class JsonFile(InputFile):
@@ -54,21 +57,25 @@ class JsonFile(InputFile):
 
     def check(self, blocks: list[Block]) -> None:
         """One bad line is set aside. If no line is right, the mistake is in the command or the file's format."""
-        readable, notes = [block for block in blocks if block.records], [block.notes() for block in blocks]
-        for block, (rejected, _) in zip(blocks, notes, strict=True):
-            if rejected and not readable:
+        readable = [block for block in blocks if block.records]
+        for block in blocks:
+            if not readable and (rejected := block.note("rejected")):
                 raise UsageError(
                     f"No record of {self.location.shown} can be read: at line {block.first_entry + rejected[0][0] + 1}, "
                     f"{rejected[0][1]}. Save it as UTF-8, with one object on each line or as one array."
                 )
         for name in self.reading.fields.text:
-            if readable and not any(name in filled for _, filled in notes):
+            if readable and not any(name in block.note("filled") for block in readable):
                 first = json_text.parse_object(readable[0].raw(readable[0].entries(np.zeros(1, np.int64)))[0].as_py())
                 if lookup(first, name, MISSING) is MISSING:
                     raise missing_field(name, self.location.shown, list(first))
 
     def values(self, block: Block, name: str, rows: Array) -> list[Any]:
-        return [lookup(json_text.parse_object(line), name) for line in block.raw(block.entries(rows)).to_pylist()]
+        lines = block.raw(block.entries(rows))
+        for kind in (pa.large_string(), pa.int64()):
+            if (table := _plain_fields(lines, [name], kind)) is not None:
+                return list(table[name].to_pylist())
+        return [lookup(json_text.parse_object(line), name) for line in lines.to_pylist()]
 
     def places(self, block: Block, entries: Array) -> list[Row]:
         unit, shown = "row" if self.is_array else "line", self.location.shown
@@ -114,22 +121,35 @@ def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _parse_lines(data: Array, fields: Fields) -> Parsed:
-    bounds = np.concatenate([[0], np.flatnonzero(data[:-1] == ord("\n")) + 1, [len(data)]])
-    lines = binary_array(data.data, bounds)
-    if (data[bounds[:-1]] == ord("{")).all() and not any("." in name for name in fields.text):
-        schema = pa.schema([(name, pa.large_string()) for name in fields.text])
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=min(len(data) + 1, 2**31 - 1))
-        try:
-            table = pyarrow.json.read_json(
-                pa.BufferReader(data.data), reading, pyarrow.json.ParseOptions(schema, False, "ignore")
-            )
-            table.validate(full=True)
-        except pa.ArrowException:
-            return _parse_each(lines, fields)
-        if len(table) == len(lines):
-            filled = [name for name in fields.text if table[name].null_count < len(table)]
-            return Parsed(fields.join_columns(table.columns), np.arange(len(lines)), bounds, [], filled)
-    return _parse_each(lines, fields)
+    lines = binary_array(data.data, bounds := _line_bounds(data))
+    if (table := _plain_fields(lines, fields.text, pa.large_string())) is None:
+        return _parse_each(lines, fields)
+    filled = [name for name in fields.text if table[name].null_count < len(table)]
+    return Parsed(fields.join_columns(table.columns), np.arange(len(lines)), bounds, [], filled)
+
+
+@kernel
+def _line_bounds(data: Array) -> Array:
+    bounds = [0]
+    while bounds[-1] < len(data):
+        found = _memchr(data.ctypes.data + u64(bounds[-1]), ord("\n"), len(data) - bounds[-1])
+        bounds.append(i64(found - data.ctypes.data) + 1 if found else len(data))
+    return np.array(bounds)
+
+
+def _plain_fields(lines: pa.Array, names: Sequence[str], kind: pa.DataType) -> pa.Table | None:
+    """The quick way, if every line is an object in which these fields are of this kind, or null, or missing."""
+    data, bounds = bytes_of(lines)
+    if any("." in name for name in names) or (data[bounds[:-1]] != ord("{")).any():
+        return None
+    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=min(len(data) + 1, 2**31 - 1))
+    parsing = pyarrow.json.ParseOptions(pa.schema([(name, kind) for name in names]), False, "ignore")
+    try:
+        table = pyarrow.json.read_json(pa.BufferReader(data.data), reading, parsing)
+        table.validate(full=True)
+    except pa.ArrowException:
+        return None
+    return table if len(table) == len(lines) else None
 
 
 def _parse_each(lines: pa.Array, fields: Fields) -> Parsed:
