@@ -44,8 +44,8 @@ class FromIndex(NamedTuple):
     """What an index knows already."""
 
     encoded: Encoded  # The corpus's first records.
-    # In how many of its records each anchor stands, given its group. The protected records are among those.
-    stored_counts: Callable[[Array, Array], Array]
+    # Given which new records count, some anchors and their groups: in how many records, stored or new, each stands.
+    passage_counts: Callable[[Array, Array, Array], Array]
 
 
 @dataclass
@@ -58,6 +58,7 @@ class Blocked:
     pairs: Array
     closeness: Array
     crowded: int
+    passage_counts: PassageCounts  # Within the corpus.
 
 
 @dataclass
@@ -104,7 +105,7 @@ def run(
         near = (verdicts.coverage.min(1) >= SIMILAR_COVERAGE) | (verdicts.probability.max(1) >= 0.5 * settings.threshold)
         similar = np.flatnonzero(near & (reason[verdicts.pairs] == KEPT).all(1))
         hosts = (keeper == records) & ~protected
-        fragments = find_fragments(decider.verifier, hosts, verdicts.pairs[similar], workers)
+        fragments = find_fragments(decider.verifier, found.passage_counts, hosts, verdicts.pairs[similar], workers)
         flow.entered, flow.passed = int(hosts.sum()), len(distinct(fragments.record))
 
     counts: dict[str, Any] = {
@@ -142,15 +143,16 @@ def find_candidates(
         order = np.lexsort([-fullness, ~standing.protected, standing.groups])
         order = order[fullness[order] > 0]
         candidates = block.propose(encoded, order, standing.protected, standing.groups, settings.cascade, workers)
-        counts = _counts_with(index, encoded, examined, standing) if index else candidates.passage_counts
         flow.entered, flow.passed = len(order), candidates.proposed
 
     close = _screen(encoded, weights, settings, workers, candidates.pairs)
     flow = workers.funnel["screen"]
     flow.entered, flow.passed = candidates.proposed, int((close > 0).sum())
 
-    decider = Decider(Verifier(corpus, encoded, counts, weights, settings), workers, judge)
-    return Blocked(decider, prints, original, candidates.pairs[close > 0], close[close > 0], candidates.crowded)
+    pairs, counts = candidates.pairs[close > 0], candidates.passage_counts
+    with_stored = _counts_with(index, encoded, distinct(pairs.ravel()), examined, standing) if index else counts
+    decider = Decider(Verifier(corpus, encoded, with_stored, weights, settings), workers, judge)
+    return Blocked(decider, prints, original, pairs, close[close > 0], candidates.crowded, counts)
 
 
 def pair_decider(
@@ -158,7 +160,7 @@ def pair_decider(
 ) -> Decider:
     """For pairs that the caller chooses. Outside an index there is no corpus to speak of, so no passages are counted."""
     encoded = encode_corpus(corpus, weights, workers, known=indexed[0].encoded if indexed else None)
-    counts = _counts_with(indexed[0], encoded, True, indexed[1]) if indexed else NO_COUNTS
+    counts = _counts_with(indexed[0], encoded, np.arange(len(corpus)), True, indexed[1]) if indexed else NO_COUNTS
     return Decider(Verifier(corpus, encoded, counts, weights, settings), workers, _judge(settings))
 
 
@@ -173,9 +175,9 @@ def _judge(settings: Settings) -> Judge | None:
     return Judge(settings.judge) if settings.judge else None
 
 
-def _counts_with(index: FromIndex, encoded: Encoded, examined: Array | bool, standing: Standing) -> PassageCounts:
-    anchors, offsets = encoded.anchors.take(np.arange(len(encoded)), examined)
-    owner = owners_of(offsets)
-    keys, first, place = np.unique(anchors >> KEY_SHIFT, return_index=True, return_inverse=True)
-    new = np.bincount(distinct((place << 32 | owner)[~standing.protected[owner]]) >> 32, minlength=len(keys))
-    return PassageCounts.of(keys, new + index.stored_counts(keys, standing.groups[owner[first]]))
+def _counts_with(index: FromIndex, encoded: Encoded, paired: Array, examined: Array | bool, standing: Standing) -> PassageCounts:
+    """Only the anchors of the records in pairs are ever looked up."""
+    anchors, offsets = encoded.anchors.take(paired)
+    keys, first = np.unique(anchors >> KEY_SHIFT, return_index=True)
+    groups = standing.groups[paired][owners_of(offsets)[first]]
+    return PassageCounts.of(keys, index.passage_counts(examined & ~standing.protected, keys, groups))

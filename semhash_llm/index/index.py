@@ -15,13 +15,14 @@ from semhash_llm.cascade import FromIndex, Outcome, Standing
 from semhash_llm.comparison import described
 from semhash_llm.errors import UsageError
 from semhash_llm.findings import Findings
-from semhash_llm.index.lookup import neighbours, stored_counts
+from semhash_llm.index.lookup import neighbours, passage_counts
 from semhash_llm.index.records import Batch, Stored, StoredSource, key_of
 from semhash_llm.index.runs import Keyed
 from semhash_llm.index.store import Store
 from semhash_llm.io.fields import Fields, as_text, lookup
 from semhash_llm.io.records import Row
 from semhash_llm.job import Job, Result, groups_of
+from semhash_llm.runtime import columns
 from semhash_llm.runtime.columns import Ragged, corpus_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
@@ -115,14 +116,14 @@ class Index:
             with job.workers.stage("index", "records") as flow:
                 found, known, keyed = self._neighbours(corpus, groups_of(categories), job.workers)
                 ids = [key_of(name) for name, _ in job.source.identify(rows)]
-                texts = corpus.texts(rows).to_pylist()
+                texts = (text for part in corpus.batches() for text in corpus.texts(columns.numbers(part)).to_pylist())
                 new = [Stored(-1, *row) for row in zip(ids, map(key_of, categories), texts, strict=True)]
                 # A record that is already stored under its own id is a retry, not its own duplicate.
                 waiting = {row[1:]: row.number for row in found}
                 numbers = np.array([waiting.pop(row[1:], -1) for row in new], np.int64)
                 found = [row for row in found if row[1:] in waiting]
                 flow.entered, flow.passed = len(new), len(found)
-            job.references.insert(0, StoredSource(found, self.store.folder, job.settings.group_by))
+            job.references.insert(0, StoredSource(found, self.store.folder))
             findings = job.run(numbers >= 0, known)
             yield findings
             if not dry_run:
@@ -153,11 +154,11 @@ class Index:
         """Also what was computed on the way, which the cascade and the store need again."""
         (keyed, encoded, prints), runs = self._keyed(corpus, groups, workers), self.store.runs()
         found = self.store.fetch(neighbours(runs, keyed, prints, groups).tolist()) if runs else []
-        return found, FromIndex(encoded, partial(stored_counts, runs)), keyed
+        return found, FromIndex(encoded, partial(passage_counts, runs, keyed)), keyed
 
     def _keyed(self, corpus: Ragged, groups: Array, workers: Workers) -> tuple[Keyed, Encoded, Array]:
         encoded, prints = encode_corpus(corpus, self.weights, workers), fingerprint_corpus(corpus, workers)
-        return Keyed.of(encoded, prints, groups), encoded, prints
+        return Keyed.of(encoded, prints, groups, workers), encoded, prints
 
     def _check(self, settings: Settings) -> None:
         if self.store.setting("weights", self.weights.fingerprint) != self.weights.fingerprint:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from semhash_llm.arrays import Array, distinct, unpack
-from semhash_llm.index.runs import Keyed, Run, bucket_bounds, meetings, packed_keys
+from semhash_llm.index.runs import ROW_MASK, Keyed, Run, bucket_bounds, meetings, packed_keys
 from semhash_llm.settings import BLOCKERS, Cascade
 from semhash_llm.stages.overlap import sketch_agreements
 from semhash_llm.stages.screen import passes
@@ -37,11 +37,11 @@ def neighbours(runs: list[Run], new: Keyed, prints: Array, groups: Array) -> Arr
     return distinct(np.concatenate([pairs[best, 1], *copies]))
 
 
-def stored_counts(runs: list[Run], keys: Array, groups: Array) -> Array:
-    """In how many stored records of its group each of these anchors stands."""
+def passage_counts(runs: list[Run], new: Keyed, counted: Array, keys: Array, groups: Array) -> Array:
+    """In how many records of its group each of these anchors stands: stored ones, and the new ones that are `counted`."""
     packed = packed_keys(keys, groups, np.zeros(len(keys), np.int64))
-    order, counts = np.argsort(packed), np.zeros(len(keys), np.int64)
-    for run in runs:
-        starts, stops = bucket_bounds(run.keyed.passages, packed[order])
-        counts[order] += stops - starts
+    counts = np.zeros(len(keys), np.int64)
+    for passages in (new.passages[counted[new.passages & ROW_MASK]], *(run.keyed.passages for run in runs)):
+        starts, stops = bucket_bounds(passages, packed)
+        counts += stops - starts
     return counts

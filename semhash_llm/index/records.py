@@ -2,23 +2,25 @@
 
 import hashlib
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, decoded
+from semhash_llm.arrays import Array, decoded, strings_to_arrow
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.records import Row
-from semhash_llm.io.sources import InMemory
+from semhash_llm.io.sources import InMemory, Source
+from semhash_llm.runtime.columns import text_segment
 
-# Names that cannot clash with the user's field for groups.
-TEXT_FIELD, ID_FIELD = "\0text", "\0id"
+ID_FIELD = "\0id"  # It cannot clash with the user's field for groups.
+_KEYS = json.JSONEncoder(default=str, sort_keys=True)
 
 
 def key_of(value: Any) -> str:
     """Ids and categories are stored as JSON, so that 7 and "7" stay apart."""
-    return json.dumps(value, default=str, sort_keys=True)
+    return _KEYS.encode(value)
 
 
 class Stored(NamedTuple):
@@ -32,15 +34,17 @@ class Stored(NamedTuple):
         return {"id": json.loads(self.id), "text": decoded(self.text)} | ({"group": group} if group else {})
 
 
-class StoredSource(InMemory):
+class StoredSource(Source):
     """Stored records as a job's reference."""
 
-    def __init__(self, records: list[Stored], folder: Path, group_by: str | None) -> None:
-        self.folder = folder
-        rows = [
-            {TEXT_FIELD: decoded(row.text), ID_FIELD: json.loads(row.id), group_by: json.loads(row.category)} for row in records
-        ]
-        super().__init__(rows, Fields((TEXT_FIELD,), ID_FIELD))
+    def __init__(self, records: list[Stored], folder: Path) -> None:
+        self.records, self.folder = records, folder
+        super().__init__([dict(text_segment(strings_to_arrow([row.text for row in records])))], Fields(id=ID_FIELD))
+
+    def values(self, name: str, records: Array | None = None) -> list[Any]:
+        """Besides its id, a stored record has only the field for groups."""
+        chosen = self.records if records is None else [self.records[at] for at in records.tolist()]
+        return [json.loads(row.id if name == ID_FIELD else row.category) for row in chosen]
 
     def places(self, records: Array) -> list[Row]:
         return [{"index": str(self.folder)}] * len(records)
@@ -49,11 +53,9 @@ class StoredSource(InMemory):
 class Batch(InMemory):
     """Positions repeat from batch to batch, so a record without an id is named by its batch as well."""
 
-    def __init__(self, data: Any, fields: Fields) -> None:
-        super().__init__(data, fields)
-        self.digest = hashlib.sha256(b"".join(part.tobytes() for part in self.corpus().take(np.arange(len(self))))).hexdigest()[
-            :12
-        ]
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(b"".join(part.tobytes() for part in self.corpus().take(np.arange(len(self))))).hexdigest()[:12]
 
     def name_of(self, place: Row) -> Any:
         return f"{self.digest}:{place['row']}"

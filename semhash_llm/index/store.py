@@ -13,6 +13,7 @@ from semhash_llm.index.runs import Keyed, Run
 
 FORMAT = 1
 DATABASE = "index.sqlite"
+PAGE_BYTES = 1 << 14  # With the usual 4 kB, most documents would spill over several pages.
 SCHEMA = """
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT);
     CREATE TABLE runs (name TEXT, first INTEGER PRIMARY KEY, count INTEGER);
@@ -33,6 +34,7 @@ class Store:
             self.database = sqlite3.connect(folder / DATABASE, wait, isolation_level=None, check_same_thread=False)
             self.database.execute("PRAGMA secure_delete = ON")  # Removed text must not linger in free pages.
             if not self._version():
+                self.database.execute(f"PRAGMA page_size = {PAGE_BYTES}")
                 with self.transaction(write=True):
                     for statement in SCHEMA.split(";") if not self._version() else ():
                         self.database.execute(statement)

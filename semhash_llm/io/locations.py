@@ -87,7 +87,7 @@ class Location:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, EOFError, IsalError, pa.ArrowException) as error:
+        except (OSError, EOFError, IsalError, pa.ArrowException) as error:  # type: ignore[misc]
             cause = getattr(error, "strerror", None) or str(error).splitlines()[0].replace(self.path, self.shown)
             raise UsageError(f"Cannot read {self.shown}: {cause}. Check that the file is there, and whole.") from error
 

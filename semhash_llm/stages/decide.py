@@ -27,6 +27,7 @@ from semhash_llm.weights import Weights
 REJECT_BELOW, ACCEPT_ABOVE = 0.12, 0.98
 # A pair costs at least as much as this many bytes of text, which bounds the pairs in a batch.
 PAIR_BYTES, MGFN_BATCH = 500, 256
+SPLITS = 4  # A round with few pairs has smaller batches, so that it keeps several workers busy.
 # The judge is asked only about a pair whose probability lies within this many of its spreads of the threshold.
 DOUBT_SPREADS = 2.0
 
@@ -122,7 +123,9 @@ class Decider:
 
     def batches(self, pairs: Array) -> list[Array]:
         sizes, new_second = self.verifier.corpus.lengths(pairs), np.diff(pairs[:, 1], prepend=-1) != 0
-        return [pairs[part] for part in batches_of(PAIR_BYTES + sizes[:, 0] + sizes[:, 1] * new_second, BATCH_BYTES)]
+        costs = PAIR_BYTES + sizes[:, 0] + sizes[:, 1] * new_second
+        limit = min(max(int(costs.sum()) // SPLITS + PAIR_BYTES, BATCH_BYTES // SPLITS), BATCH_BYTES)
+        return [pairs[part] for part in batches_of(costs, limit)]
 
     def _consult(self, judge: Judge, verdicts: Verdicts, verified: int) -> None:
         """Ask about the pairs that dropout moves the most, relative to their distance from the threshold."""

@@ -37,10 +37,10 @@ class Fragments(NamedTuple):
     end: Array
 
 
-def find_fragments(verifier: Verifier, kept: Array, versions: Array, workers: Workers) -> Fragments:
+def find_fragments(verifier: Verifier, counts: PassageCounts, kept: Array, versions: Array, workers: Workers) -> Fragments:
     """Records that the pairs in `versions` link count as one host."""
     corpus, anchors, least = verifier.corpus, verifier.encoded.anchors, verifier.settings.fragment_count
-    frequent = verifier.counts.at_least(least)
+    frequent = counts.at_least(least)
     if not len(frequent.key):
         return Fragments(*np.zeros((4, 0), np.int64))
     bits = shuffle.partition_bits(2 * int(frequent.texts.sum()))
