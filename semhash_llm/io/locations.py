@@ -75,7 +75,7 @@ class Location:
             yield copy
 
     def read(self) -> bytes:
-        with self._errors(), self.open() if self.filesystem or self.compression else open(self.path, "rb") as stream:
+        with self._errors(), self.open() if self.filesystem or self.compression else open(self.path, "rb", 0) as stream:
             return stream.read()
 
     def _decompressed(self, file: BinaryIO) -> Any:
@@ -137,14 +137,28 @@ def locate(inputs: Paths) -> list[Location]:
 def _local(name: str) -> list[Location]:
     if os.path.isdir(name):
         root, shown = os.path.join(os.getcwd(), name, ""), os.path.join(Path(name), "").removeprefix("./")
-        paths = (os.path.join(folder, file)[len(root) :] for folder, _, files in os.walk(root) for file in files)
-        inner = sorted((path for path in paths if os.path.isfile(root + path)), key=lambda path: path.split(os.sep))
+        inner = sorted((path[len(root) :] for path in _files_under(root)), key=lambda path: path.split(os.sep))
         return _folder(name, [Location(shown + path, root + path, PurePosixPath(path)) for path in inner])
     if os.path.exists(name):
         return [local(name)]
     if not (matches := [path for path in sorted(glob.glob(name, recursive=True)) if os.path.isfile(path)]):
         raise UsageError(f"There is no file {name}. Check its name.")
     return list(map(local, matches))
+
+
+def _files_under(folder: str) -> Iterator[str]:
+    """Unlike `os.walk`, it tells a file from a pipe with no further system call."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise UsageError(f"Cannot list {folder}: {error.strerror}. Check its permissions, or use a glob.") from error
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "lost+found":
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_under(entry.path)
+        elif entry.is_file():
+            yield entry.path
 
 
 def _remote(url: str) -> list[Location]:

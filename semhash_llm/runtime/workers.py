@@ -141,10 +141,12 @@ class Workers:
     @contextmanager
     def stage(self, name: str, unit: str) -> Iterator[Flow]:
         flow = self.funnel.setdefault(name, Flow(unit))
-        start = time.perf_counter()
-        self._label = name
+        start, self._label = time.perf_counter() - self._counted_seconds(), name
         yield flow
-        flow.seconds += time.perf_counter() - start
+        flow.seconds += time.perf_counter() - self._counted_seconds() - start  # Without the stages that ran inside it.
+
+    def _counted_seconds(self) -> float:
+        return sum(flow.seconds for flow in self.funnel.values())
 
 
 def _shelved(shelf: Shelf, stage: str, function: Callable[[Any], dict[str, Array]], batch: Any) -> tuple[Segment, bool]:

@@ -17,7 +17,7 @@ from semhash_llm.io.records import Row, Selection
 from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Column, text_segment
 from semhash_llm.runtime.shelf import Segment, Shelf, load
 
-COMPRESSING_THREADS, ZSTD_LEVEL = 4, 1
+COMPRESSING_THREADS, ZSTD_LEVEL, BUFFER_BYTES = 4, 1, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,14 @@ def entries_of(chunk: dict[str, Array]) -> pa.Array:
 
 def open_output(path: Path) -> Any:
     """Compressed as the name says."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        return _opened(path)
+    except FileNotFoundError:  # Asking first would cost a folder of documents a system call for each.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return _opened(path)
+
+
+def _opened(path: Path) -> Any:
     compression = COMPRESSIONS.get(path.suffix.lower())
     if compression == "gzip":
         from isal import igzip_threaded  # With zlib, writing would take longer than all the rest of a run.
@@ -157,7 +164,7 @@ def open_output(path: Path) -> Any:
         import zstandard  # Arrow's would use one thread.
 
         return zstandard.open(path, "wb", zstandard.ZstdCompressor(ZSTD_LEVEL, threads=COMPRESSING_THREADS))
-    return pa.output_stream(path, compression) if compression else open(path, "wb")
+    return pa.output_stream(path, compression) if compression else open(path, "wb", BUFFER_BYTES)
 
 
 def write_chunks(path: Path, chunks: Iterable[bytes | memoryview]) -> None:

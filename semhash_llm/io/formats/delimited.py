@@ -98,7 +98,7 @@ class DelimitedFile(InputFile):
 
         try:
             for cells in self._reader(recorded()):
-                if len(cells) > 1 or "".join(cells).strip():
+                if "".join(cells).strip():  # A spreadsheet saves a blank line as a row of empty cells.
                     yield done + 1, "".join(held)
                 done += len(held)
                 held.clear()
