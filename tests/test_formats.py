@@ -1,7 +1,9 @@
 import csv
+import errno
 import io
 import itertools
 import json
+import os
 import zipfile
 from datetime import date
 from decimal import Decimal
@@ -209,3 +211,40 @@ def test_a_file_of_many_chunks_gives_what_its_records_do(suffix, tmp_path, out, 
     expected = semhash_llm.dedup(rows, cut_fragments=True)
     assert READERS[suffix.split(".")[0]](pa.input_stream(out / "kept" / source.name).read()) == expected.kept
     assert [row["id"] for row in read_jsonl(out / "removed.jsonl")] == [row["id"] for row in expected.removed]
+
+
+def test_rows_of_empty_cells_are_blank_lines(cli, tmp_path, out):
+    (source := tmp_path / "in.csv").write_text("id,text\n1,Fir\n,\n2,\n,\n")
+    cli("dedup", source, "-o", out)
+    assert (out / "kept/in.csv").read_text() == "id,text\n1,Fir\n2,\n"
+
+
+@pytest.mark.parametrize("ids", [["007", "7"], [2**53 + 1, -1], [2**70, 1], [1.0, 2], [True, 1], ["\ud800", "a"], ["7", 7]])
+def test_ids_of_any_kind_come_back_unchanged(ids, cli, tmp_path, out):
+    (source := tmp_path / "in.jsonl").write_text("".join(json.dumps({"id": name, "text": TEXT}) + "\n" for name in ids))
+    cli("dedup", source, "-o", out)
+    [row] = read_jsonl(out / "removed.jsonl")
+    assert repr([row["kept_id"], row["id"]]) == repr(ids)
+
+
+@pytest.mark.parametrize("suffix", ["gz", "zst"])
+@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:3] + bytes(40) + data[43:]])
+def test_a_damaged_compressed_file_is_refused(suffix, damage, cli, tmp_path, out, sample):
+    with pa.output_stream(source := tmp_path / f"in.jsonl.{suffix}") as stream:
+        WRITERS["jsonl"](pa.table({"text": [row["text"] for row in sample]}), stream)
+    source.write_bytes(damage(source.read_bytes()))
+    assert "Cannot read" in cli("dedup", source, "-o", out, fails=True)
+
+
+def test_a_subfolder_that_cannot_be_listed_stops_the_run(cli, tmp_path, out, monkeypatch):
+    (closed := tmp_path / "docs" / "closed").mkdir(parents=True)
+    (closed.parent / "a.txt").write_text(TEXT)
+    scandir = os.scandir
+
+    def refusing(path):  # Permissions would not hold back root.
+        if path == str(closed):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert f"Cannot list {closed}" in cli("dedup", closed.parent, "-o", out, fails=True)

@@ -1,13 +1,17 @@
 import json
 import sqlite3
 
+import numpy as np
 import pytest
 import torch
 from conftest import SAMPLE, read_jsonl, write_jsonl
+from hypothesis import given
+from hypothesis import strategies as st
 
 import semhash_llm
 from semhash_llm import Index, UsageError
 from semhash_llm.index import index as index_module
+from semhash_llm.index.runs import ROW_MASK, bucket_bounds
 from semhash_llm.networks.student import HashHead
 
 
@@ -139,3 +143,24 @@ def test_the_commands(cli, folder, tmp_path, sample):
     assert json.loads(cli("index", "query", folder, text))["id"] == removal["kept_id"]
     assert json.loads(cli("index", "remove", folder, removal["kept_id"])) == {"id": removal["id"], "text": text}
     assert "not an index" in cli("dedup", SAMPLE, "-o", tmp_path / "other", "--index", tmp_path / "out", fails=True)
+
+
+KEYS = st.lists(st.integers(-(2**31), 2**31 - 1) | st.sampled_from([-(2**31), 0, 7, 2**31 - 1]), max_size=80)
+
+
+@given(KEYS, KEYS)
+def test_guessing_finds_the_buckets_that_a_binary_search_does(stored, others):
+    packed = np.sort(np.array(stored, np.int64) << 32 | np.arange(len(stored)))
+    keys = np.array(stored + others, np.int64) << 32
+    expected = packed.searchsorted(keys), packed.searchsorted(keys | ROW_MASK)
+    assert np.array_equal(bucket_bounds(packed, keys | 5), expected)
+
+
+def test_a_batch_of_many_tasks_is_keyed_as_a_small_one_is(tmp_path, rows, request):
+    def keyed(name):
+        (index := Index(tmp_path / name)).add(rows)
+        return index.store.runs()[0].keyed
+
+    whole = keyed("whole")
+    request.getfixturevalue("small_batches")
+    assert all(map(np.array_equal, whole, keyed("parts")))

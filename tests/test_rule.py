@@ -115,3 +115,34 @@ def test_disguises_and_rewrapping_do_not_hide_a_copy(articles):
 
 def test_the_whole_stays_though_its_excerpt_comes_first(articles):
     assert kept(articles[0][: articles[0].index(". ", 300) + 1], articles[0]) == [1]
+
+
+def test_a_negation_is_no_typo_even_amid_typos():
+    clean = (
+        "They are senior researchers and postgraduate students, and most of them are doctoral candidates or visiting scientists."
+    )
+    damaged = (
+        "They Are Senor Researchers And Postgraduate Stuents, And Most Of Them Aren'T Docttral Candidates Or Visiting Scientsts."
+    )
+    kinds = {found["text"]: found["kind"] for found in semhash_llm.compare(damaged, clean)["evidence"]["a_in_b"]["differences"]}
+    assert kinds["Aren'T Docttral"] == "negated"
+    assert kept(clean, damaged) == [0, 1]
+
+
+def test_a_name_that_is_replaced_throughout_is_no_damage(articles):
+    text = f"{articles[0]}\nThe deed went to {{0}} that winter.\n{articles[1]}\nIt was {{0}} who sold it.\n{articles[2]}"
+    worn = text.replace(" the ", " tbe ", 4).replace(" and ", " aud ", 2)
+    assert len(kept(text.format("Renanya"), worn.format("Renanya"))) == 1
+    verdict = semhash_llm.compare(text.format("Renanya"), worn.format("Marinya"))
+    assert {side["guard"] for side in verdict["evidence"].values()} == {"another name"}
+
+
+def test_a_page_of_menus_with_another_headline_stays(articles):
+    words = list(dict.fromkeys(word.title() for word in " ".join(articles[:4]).split() if word.isalpha() and len(word) > 3))
+    menu = [f"{first} {second}" for first, second in zip(words[:160:2], words[1:160:2], strict=True)]
+    headlines = [
+        "Quayside traders win back their Saturday pitches as council drops its plan for a car park",
+        "Orvan ferry will stop for hull repairs until February, so commuters must go round by road",
+    ]
+    pages = ["\n".join([*menu[:40], headline, *menu[40:]]) for headline in headlines]
+    assert {side["guard"] for side in semhash_llm.compare(*pages)["evidence"].values()} == {"a line of its own"}

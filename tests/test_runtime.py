@@ -104,3 +104,18 @@ def test_a_pipe_is_read_once(tmp_path):
 def test_a_device_that_is_not_there_is_refused(cli, tmp_path):
     assert "finds no device" in cli("dedup", SAMPLE, "-o", tmp_path / "out", "--device", "cuda:99", fails=True)
     assert "no device 'tpu'" in cli("compare", "a", "b", "--device", "tpu", fails=True)
+
+
+def _squares(number):
+    return {"square": np.array([number**2])}
+
+
+def _total(workers):
+    return {"total": Column.of(workers.keep(_squares, range(5)), "square").whole().sum(keepdims=True)}
+
+
+def test_a_finished_step_leaves_only_its_result(tmp_path):
+    for resumed in (0, 1):
+        with Workers(2, work_folder=tmp_path) as workers:
+            assert (workers.keep_only(_total)["total"], workers.resumed) == (30, resumed)
+        assert len(list(tmp_path.iterdir())) == 1

@@ -204,6 +204,9 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, heard: Array,
     # "h1m" is three tokens, and no figure.
     misread = alike and not unspaced and ours != theirs and longer > 2 and (figures > 0) != (other_figures > 0)
 
+    # "nto" is a spoilt "not". But "aren't" is no spoilt "are", however rare the lexicon finds it.
+    spoilt = one_is_odd and (unspaced or (fluency < other_fluency) == (negations < other_negations))
+
     spelt_the_same = distance == 0
     for char in range(stem):
         spelt_the_same = spelt_the_same and a[char] == b[char]
@@ -214,7 +217,7 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, heard: Array,
         kind = RESPACED
     elif figures and other_figures:
         kind = FIGURE_CHANGED
-    elif negations != other_negations and not (alike and one_is_odd and ours == theirs and (distance == 0 or not unspaced)):
+    elif negations != other_negations and not (alike and spoilt and ours == theirs and (distance == 0 or not unspaced)):
         kind = NEGATED
     elif distance == 0 and not spelt_the_same and (one_is_odd or rarer < NAME_LEVEL):
         kind = MISHEARD

@@ -18,12 +18,14 @@ from semhash_llm.pairs.signs import (
     OTHER_LANGUAGE,
     OTHER_SUBJECT,
     OTHER_TITLE,
+    RENAMED,
     SIGNS,
     has_lost_field,
     has_other_subject,
     has_other_title,
     is_code,
     is_other_language,
+    is_renamed,
 )
 from semhash_llm.pairs.windows import PADDING, WINDOW_TOKENS, WINDOWS, Windows, fill_window, most_suspicious
 
@@ -116,6 +118,7 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             signs[pair, direction, OTHER_LANGUAGE] = is_other_language(own, fates)
             signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates, high)
             signs[pair, direction, OTHER_TITLE] = has_other_title(own, other)
+            signs[pair, direction, RENAMED] = is_renamed(own, other, edits)
             signs[pair, direction, CODE] = is_code(own, low, high)
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits = m.traits(own, other, fates, low, high, texts.roles)

@@ -7,12 +7,22 @@ from semhash_llm.pairs.edits import DAMAGE_EDITS, EDITS, FACT_EDITS
 from semhash_llm.pairs.evidence import Evidence
 from semhash_llm.pairs.fates import COMMON, FATES, RUN
 from semhash_llm.pairs.measures import MASSES
-from semhash_llm.pairs.signs import CODE, LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, TECHNICAL_TOKENS, TINY_SIZE
+from semhash_llm.pairs.signs import (
+    CODE,
+    LOST_FIELD,
+    OTHER_LANGUAGE,
+    OTHER_SUBJECT,
+    OTHER_TITLE,
+    RENAMED,
+    TECHNICAL_TOKENS,
+    TINY_SIZE,
+)
 
 # Damage is diffuse from this many edits on, and one in this many tokens.
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
 PHRASE_SIZE, MIN_SHARED, TELLING_WORD = 160, 0.15, 4
 DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT, VERBATIM_SHARE = 0.2, 5, 55, 0.8
+NEAR_COPY_SHARE, LIST_LINE, HEADLINE_SIZE = 0.85, 33, 45
 
 
 def _count(evidence: Evidence, how: str, *edits: str) -> Array:
@@ -75,6 +85,18 @@ def isolated_change(evidence: Evidence) -> Array:
     return lone_fact | ((words + phrases > 0) & (noise - leftover < np.maximum(1, spread // 2)))
 
 
+def another_name(evidence: Evidence) -> Array:
+    """Two translations may each have their own form of a name, so this holds only for a near-copy."""
+    return evidence.signs[..., RENAMED] & (evidence.total("core_run_size") >= NEAR_COPY_SHARE * _core_size(evidence))
+
+
+def a_line_of_its_own(evidence: Evidence) -> Array:
+    """In a page of menus and lists, the scorer cannot tell a headline from the rest. So a line that only it has is content."""
+    size = evidence.mass("size")
+    same_list = (size < LIST_LINE * evidence.total("lines")) & (_core_size(evidence) > NEAR_COPY_SHARE * size)
+    return same_list & (evidence.total("gap_size") >= HEADLINE_SIZE) & (evidence.total("gap_rare") >= HEADLINE_SIZE / 3)
+
+
 def a_word_of_its_own(evidence: Evidence) -> Array:
     """An informative word that the other text lacks, where nothing else is amiss but at most one word the other way round."""
     added = _count(evidence, "isolated", "added") > 0
@@ -98,6 +120,10 @@ def brackets_differ(evidence: Evidence) -> Array:
     return (evidence.total("brackets_changed") > 0) & (_count(evidence, "content", *DAMAGE_EDITS) == 0)
 
 
+def _core_size(evidence: Evidence) -> Array:
+    return evidence.total(*(f"core_{fate}_size" for fate in FATES))
+
+
 def _is_spaced(evidence: Evidence) -> Array:
     return 2 * evidence.total("ideographs") < evidence.total("tokens")
 
@@ -112,6 +138,8 @@ CHECKS = (
     short_phrase,
     only_quoted,
     isolated_change,
+    another_name,
+    a_line_of_its_own,
     a_word_of_its_own,
     code_or_data_differs,
     brackets_differ,

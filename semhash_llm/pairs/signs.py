@@ -1,18 +1,32 @@
 """Signs, for the guards, that a text is about something else than the other, however well the two align."""
 
+import numpy as np
+
 from semhash_llm.arrays import Array
-from semhash_llm.kernels import inner_kernel
-from semhash_llm.pairs.edits import NAME_LEVEL
+from semhash_llm.kernels import inner_kernel, kernel, mix, u64
+from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.fates import MENDED, NEW, SINGLE
 from semhash_llm.pairs.measures import ISOLATED_CONTENT
 from semhash_llm.pairs.side import Side
 from semhash_llm.text.fold import FIELD_MARK
-from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, BRACKETS_SHIFT, CAPITAL, KIND, SHOUTED, SYMBOL, UNDERSCORE, WORD
+from semhash_llm.text.tokens import (
+    AFTER_NEWLINE,
+    AFTER_SPACE,
+    BRACKETS_SHIFT,
+    CAPITAL,
+    IDEOGRAPH,
+    KIND,
+    SHOUTED,
+    SYMBOL,
+    UNDERSCORE,
+    WORD,
+)
 
-SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, CODE = range(5)
+SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, RENAMED, CODE = range(6)
 TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
 TITLE_TOKENS, OPENING_TOKENS, IDENTIFIER_SIZE = 8, 30, 16
+ALIKE_NAMES, REPLACEMENT_SLOTS = 60, 256
 OPERATORS, EQUALS = tuple(map(ord, "=<>*/#\\+^~@")), ord("=")
 CODE_SHARE, STATEMENT_SHARE, TECHNICAL_TOKENS = 0.05, 0.01, 6
 
@@ -69,10 +83,29 @@ def has_other_subject(own: Side, fates: Array, high: int) -> bool:
     """Whether the title has a rare word that the other text lacks, and that comes again before the core ends at `high`."""
     end = _title_length(own)
     for i in range(end):
-        if fates[i] == NEW and own.level[i] < NAME_LEVEL and own.shape[i] & KIND == WORD and own.content[i] >= ISOLATED_CONTENT:
+        if fates[i] == NEW and own.level[i] < e.NAME_LEVEL and own.shape[i] & KIND == WORD and own.content[i] >= ISOLATED_CONTENT:
             for j in range(end, min(high + TITLE_TOKENS, len(fates))):
                 if own.hash[j] == own.hash[i] and own.content[j] >= 2 * ISOLATED_CONTENT:
                     return True
+    return False
+
+
+@kernel
+def is_renamed(own: Side, other: Side, edits: Array) -> bool:
+    """Whether a name is twice replaced by the same other one, which is not spelt much like it. Damage does not repeat itself."""
+    seen = np.zeros(REPLACEMENT_SLOTS, np.uint64)
+    for edit in edits:
+        ours, theirs = own.hash[edit[e.START] : edit[e.STOP]], other.hash[edit[e.OTHER_START] : edit[e.OTHER_STOP]]
+        if min(len(ours), len(theirs)) == 0 or max(len(ours), len(theirs)) > e.WORD_TOKENS or edit[e.LIKENESS] >= ALIKE_NAMES:
+            continue
+        shape, replacement = own.shape[edit[e.START]], u64(0)
+        if (shape & CAPITAL or shape & KIND == IDEOGRAPH) and own.content[edit[e.START]] >= ISOLATED_CONTENT:
+            for run in (ours, theirs):
+                for token in run:
+                    replacement = mix(replacement + u64(token))
+            if seen[replacement % u64(REPLACEMENT_SLOTS)] == replacement:
+                return True
+            seen[replacement % u64(REPLACEMENT_SLOTS)] = replacement
     return False
 
 

@@ -36,7 +36,7 @@ def apply_policy(verdicts: Verdicts, evidence: Evidence, similarity: Array, sett
     if settings.preset == "aggressive":
         # Where one record plainly holds the other, the fuller one stays.
         free = ~removable.any(1, keepdims=True) & np.isin(
-            verdicts.guard, [GUARDS.index(name) for name in ("", "isolated change", "a word of its own")]
+            verdicts.guard, [GUARDS.index(name) for name in ("", "isolated change", "another name", "a word of its own")]
         )
         for kind, found in ((SAME_EVENT, _same_event(evidence, similarity)), (VERSION, _version(evidence))):
             chosen = found & free
