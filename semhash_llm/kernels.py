@@ -3,11 +3,14 @@
 import contextlib
 import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.core.event
 import numpy as np
+import xxhash
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,11 +37,22 @@ class _CompileNotice(numba.core.event.Listener):
 numba.core.event.register("numba:compile", _CompileNotice())
 
 
+@cache
+def source_stamp() -> str:
+    """A digest of the files that hold kernels or their constants."""
+    sources = ((path.parent.name, path.read_bytes()) for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return xxhash.xxh3_64_hexdigest(
+        b"".join(source for folder, source in sources if folder == "text" or b"@kernel" in source or b"_kernel" in source)
+    )
+
+
 def kernel(function: F, **options: Any) -> F:
     """Compile a serial function that frees the GIL, so that our own threads run it in parallel."""
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with contextlib.suppress(RuntimeError):  # With no writable folder, compile on every run.
         compiled.enable_caching()
+        # Numba's own stamp covers one file, so after an upgrade a kernel could keep its old copy of one that it calls.
+        compiled._cache._cache_file._source_stamp = source_stamp()
     return cast(F, compiled)
 
 

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import semhash_llm
+from semhash_llm import kernels
 from semhash_llm.errors import Interrupted
 from semhash_llm.runtime import memory
 from semhash_llm.runtime.columns import Column, Ragged, ragged
@@ -119,3 +120,16 @@ def test_a_finished_step_leaves_only_its_result(tmp_path):
         with Workers(2, work_folder=tmp_path) as workers:
             assert (workers.keep_only(_total)["total"], workers.resumed) == (30, resumed)
         assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_cached_kernel_is_dropped_when_any_kernel_changes(monkeypatch):
+    def double(value):
+        return 2 * value
+
+    def is_loaded_under(stamp):
+        monkeypatch.setattr(kernels, "source_stamp", lambda: stamp)
+        assert (compiled := kernels.kernel(double))(2) == 4
+        return bool(compiled.stats.cache_hits)
+
+    is_loaded_under("before")
+    assert is_loaded_under("before") and not is_loaded_under("after")
