@@ -80,12 +80,12 @@ def dedup_files(
         with pool.stage("write", "records") as flow, ThreadPoolExecutor(1) as writer:
             # The kept records need the disk, and the findings the interpreter, so the two overlap.
             written = None if dry_run else writer.submit(files.write, folder / "kept", kept := job.output(found), pool)
+            flow.entered = flow.passed = len(kept.records) if written else 0
             write_results(folder, removed=found.removed(), similar=found.similar(), fragments=found.fragments())
             write_results(folder, rejected=files.rejections())
+            on_cpu = loaded if loaded.device == "cpu" else load_weights(weights, "cpu")
+            report = render_report(found, job.summary(found, files.rejected), on_cpu)
+            (folder / "report.html").write_text(report, "utf-8", "replace")
             if written:
                 written.result()
-                flow.entered = flow.passed = len(kept.records)
-        summary = job.summary(found, files.rejected)
-        report = render_report(found, summary, loaded if loaded.device == "cpu" else load_weights(weights, "cpu"))
-        (folder / "report.html").write_text(report, "utf-8", "replace")
-        return write_summary(folder, summary)
+        return write_summary(folder, job.summary(found, files.rejected))

@@ -45,6 +45,13 @@ def distinct(values: Array) -> Array:
     return ordered[run_starts(ordered)]
 
 
+def inverse(order: Array) -> Array:
+    """`np.argsort` of a permutation, without sorting."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
 def run_starts(ordered: Array) -> Array:
     """Which values differ from the one before."""
     return np.concatenate([np.ones(min(len(ordered), 1), bool), ordered[1:] != ordered[:-1]])

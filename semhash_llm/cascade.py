@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, distinct, owners_of
+from semhash_llm.arrays import Array, distinct, inverse, owners_of
 from semhash_llm.errors import UsageError
 from semhash_llm.judge.judge import Judge
 from semhash_llm.runtime.columns import Ragged
@@ -92,7 +92,7 @@ def run(
     encoded = decider.verifier.encoded
 
     workers.make_room(corpus.lengths(), len(found.pairs))
-    rank = np.argsort(np.lexsort([-encoded.fullness.whole(), standing.preference]))
+    rank = inverse(np.lexsort([-encoded.fullness.whole(), standing.preference]))
     closeness = partial(_screen, encoded, weights, settings, workers)
     verdicts, keeper, reason, unsettled = resolve(
         found.pairs, found.closeness, rank, protected, decider.decide, closeness, settings.cascade.rounds

@@ -4,17 +4,18 @@ import json
 import re
 from collections.abc import Iterable
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from semhash_llm.arrays import Array, batches_of, bytes_of, decoded, run_starts, strings_to_arrow
+from semhash_llm.arrays import Array, batches_of, bytes_of, decoded, inverse, run_starts, strings_to_arrow
 from semhash_llm.io.fields import SEPARATOR, Fields
 from semhash_llm.io.records import Changes
 from semhash_llm.runtime.columns import BATCH_BYTES, Column, Ragged, ragged
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.stages.fragments import Fragments
+from semhash_llm.text.positions import in_chars
 
 Span = tuple[int, int]
 # A fragment's bounds are its first and last token. The punctuation that belongs to those goes with it.
@@ -43,18 +44,19 @@ def cuts_of(fragments: Fragments, corpus: Ragged, fields: Fields | None, workers
     batches = (places[bounds[part.start] : bounds[part.stop]] for part in batches_of(corpus.lengths(hosts), BATCH_BYTES))
     segments = workers.keep(partial(_cut_records, corpus, fields), batches)
     return Cuts(
-        Column.of(segments, "spans").whole()[np.argsort(order)], Changes(hosts, Ragged.of(segments, "values")) if fields else None
+        Column.of(segments, "spans").whole()[inverse(order)], Changes(hosts, Ragged.of(segments, "values")) if fields else None
     )
 
 
 def _cut_records(corpus: Ragged, fields: Fields | None, places: Array) -> dict[str, Array]:
     """`places` has rows of a record, a start and an end in bytes, and whether this is a repeat, which may go."""
-    bounds, spans, values = np.flatnonzero(run_starts(places[:, 0])), [], []
-    for data, own in zip(corpus.texts(places[bounds, 0]).to_pylist(), np.split(places, bounds[1:]), strict=True):
-        text, positions = decoded(data), [0, *own[:, 1:3].ravel().tolist()]
-        chars = np.cumsum([len(decoded(data[a:b])) - len(decoded(data[b:a])) for a, b in pairwise(positions)])
-        found = [widened(text, span) for span in chars.reshape(-1, 2).tolist()]
-        repeats = (span for span, repeat in zip(found, own[:, 3], strict=True) if repeat)
+    opens, spans, values = run_starts(places[:, 0]), [], []
+    texts = corpus.texts(places[opens, 0])
+    chars, is_repeat = in_chars(texts, opens.cumsum() - 1, places[:, 1:3]).tolist(), places[:, 3].tolist()
+    for data, (first, stop) in zip(texts.to_pylist(), pairwise([*np.flatnonzero(opens).tolist(), len(places)]), strict=True):
+        text = decoded(data)
+        found = [widened(text, span) for span in chars[first:stop]]
+        repeats = compress(found, is_repeat[first:stop])
         new, done = cut(text, repeats, fields) if fields else ({}, set())
         spans += [(*span, span in done) for span in found]
         values.append(json.dumps(new, ensure_ascii=False) if new else "")

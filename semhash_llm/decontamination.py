@@ -8,7 +8,6 @@ import numpy as np
 
 from semhash_llm.arrays import Array
 from semhash_llm.errors import UsageError
-from semhash_llm.findings import in_chars
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.formats.base import Reading
 from semhash_llm.io.locations import Paths, locate
@@ -21,6 +20,7 @@ from semhash_llm.runtime.workers import Workers
 from semhash_llm.stages.contamination import Hits, TestSet, find_items
 from semhash_llm.stages.encode import MAX_TEXT_BYTES
 from semhash_llm.stages.exact import BLANK, fingerprints
+from semhash_llm.text.positions import in_chars
 from semhash_llm.weights import Weights, WeightsSource, load_weights
 
 FieldNames = str | Sequence[str]
@@ -88,9 +88,9 @@ def _contaminated(source: Source, items: Source, weights: Weights, workers: Work
         for row in np.flatnonzero(np.isin(fingerprints(texts), item_prints)).tolist():
             if (text := texts[row].as_py()) in copies:
                 found[row] = copies[text], 1.0, [0, len(text)]
-        return {
-            first + row: (item, share, in_chars(texts[row].as_py(), *span)) for row, (item, share, span) in sorted(found.items())
-        }
+        rows = sorted(found)
+        spans = in_chars(texts, np.array(rows, np.int64), np.array([found[row][2] for row in rows]).reshape(-1, 2))
+        return {first + row: (*found[row][:2], span) for row, span in zip(rows, spans.tolist(), strict=True)}
 
     with workers.stage("decontaminate", "records"):
         found = {record: hit for part in workers.map(search, corpus.batches()) for record, hit in part.items()}

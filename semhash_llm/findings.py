@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from semhash_llm.arrays import Array, batches_of, decoded, distinct, offsets_of
 from semhash_llm.cascade import Outcome
@@ -18,10 +18,11 @@ from semhash_llm.runtime.columns import BATCH_BYTES
 from semhash_llm.settings import ALL_TYPES, Settings
 from semhash_llm.stages.resolve import KEPT
 from semhash_llm.stages.verdicts import STAGES, Verdicts
+from semhash_llm.text.positions import in_chars
 
 SHOWN_CHARS, ROW_BYTES = 200, 1000
 REMOVAL_TYPES = (*ALL_TYPES, "exact")
-Known = tuple[Any, Row, bytes]  # A record's id, location and text.
+EXACT = {"type": "exact", "stage": "exact", "probability": 1.0}
 
 
 @dataclass
@@ -41,29 +42,28 @@ class Findings:
     def removed(self, records: Array | None = None) -> Iterator[Row]:
         outcome, verdicts = self.outcome, self.outcome.verdicts
         records = np.flatnonzero(~outcome.kept) if records is None else records
-        for part, sides in self._batches(np.stack([records, outcome.keeper[records]], 1)):
-            reason = outcome.reason[records[part]]
-            own = verdicts.rows(reason[reason != KEPT] // 2)
-            details = zip(own.type.tolist(), own.stage.tolist(), own.probability.tolist(), own.core.tolist(), strict=True)
-            for why, ((name, place, text), (kept_name, kept_place, kept_text)) in zip(reason.tolist(), sides, strict=True):
-                row = {"id": name, "kept_id": kept_name, "location": place, "kept_location": kept_place}
-                if why == KEPT:
-                    whole = [0, len(decoded(text))]
-                    yield {**row, "type": "exact", "stage": "exact", "probability": 1.0, "span": whole, "kept_span": whole}
-                    continue
-                (kind, stage, probability, core), side = next(details), why % 2
-                row |= {"type": ALL_TYPES[kind[side]], "stage": STAGES[stage[side]], "probability": round(probability[side], 4)}
-                yield {**row, "span": in_chars(text, *core[side]), "kept_span": in_chars(kept_text, *core[1 - side])}
+        pairs = np.stack([records, outcome.keeper[records]], 1)
+        for part, who, texts, local in self._batches(pairs):
+            judged = outcome.reason[records[part]] != KEPT
+            at = row, side = np.divmod(outcome.reason[records[part]][judged], 2)
+            spans = outcome.corpus.lengths(pairs[part])[..., None] * [0, 1]  # An exact copy matches as a whole.
+            spans[judged] = np.stack([verdicts.core[at], verdicts.core[row, 1 - side]], 1)
+            spans = in_chars(texts, local.ravel(), spans.reshape(-1, 2)).reshape(-1, 2, 2)
+            details = zip(verdicts.type[at].tolist(), verdicts.stage[at].tolist(), verdicts.probability[at].tolist(), strict=True)
+            for is_judged, (own, kept), (span, kept_span) in zip(judged.tolist(), local.tolist(), spans.tolist(), strict=True):
+                found = {"id": who[own][0], "kept_id": who[kept][0], "location": who[own][1], "kept_location": who[kept][1]}
+                found |= _grounds(*next(details)) if is_judged else EXACT
+                yield {**found, "span": span, "kept_span": kept_span}
 
     def similar(self, rows: Array | None = None) -> Iterator[Row]:
         verdicts = self.outcome.verdicts.rows(self.outcome.similar if rows is None else rows)
         probability, why = verdicts.probability.max(1), _why_both_stay(verdicts, self.settings)
-        for part, sides in self._batches(verdicts.pairs):
-            windows = self.outcome.decider.differences(verdicts.serial[part])[:, 0]
-            for at, ((name, place, text), (other_name, other_place, other_text)) in enumerate(sides):
-                row = {"id": name, "other_id": other_name, "location": place, "other_location": other_place}
+        for part, who, texts, local in self._batches(verdicts.pairs):
+            windows, texts = self.outcome.decider.differences(verdicts.serial[part])[:, 0], texts.to_pylist()
+            for at, (own, other) in enumerate(local.tolist()):
+                row = {"id": who[own][0], "other_id": who[other][0], "location": who[own][1], "other_location": who[other][1]}
                 row |= {"probability": round(float(probability[part.start + at]), 4), "kept_because": why[part.start + at]}
-                yield {**row, "differences": differences(windows[at], text, other_text)}
+                yield {**row, "differences": differences(windows[at], texts[own], texts[other])}
 
     def fragments(self) -> Iterator[Row]:
         found = self.outcome.fragments
@@ -85,12 +85,12 @@ class Findings:
         first = self.outcome.fragments.fragment.searchsorted(fragment)
         return decoded(self.outcome.corpus.text(self.outcome.fragments.record[first]))[slice(*self.cuts.spans[first, :2])]
 
-    def _batches(self, pairs: Array) -> Iterator[tuple[slice, list[tuple[Known, Known]]]]:
+    def _batches(self, pairs: Array) -> Iterator[tuple[slice, list[Identity], pa.Array, Array]]:
+        """Each batch's records and their texts, and its pairs as places among those."""
         corpus = self.outcome.corpus
         for part in batches_of(corpus.lengths(pairs).sum(1) + ROW_BYTES, 2 * BATCH_BYTES):
             ids, local = np.unique(pairs[part], return_inverse=True)
-            known = [(*who, text) for who, text in zip(self.identify(ids), corpus.texts(ids).to_pylist(), strict=True)]
-            yield part, [(known[a], known[b]) for a, b in local.reshape(-1, 2).tolist()]
+            yield part, self.identify(ids), corpus.texts(ids), local.reshape(-1, 2)
 
 
 def named_records(outcome: Outcome) -> Array:
@@ -100,17 +100,16 @@ def named_records(outcome: Outcome) -> Array:
     )
 
 
+def _grounds(kind: int, stage: int, probability: float) -> Row:
+    return {"type": ALL_TYPES[kind], "stage": STAGES[stage], "probability": round(probability, 4)}
+
+
 def _why_both_stay(verdicts: Verdicts, settings: Settings) -> Array:
     causes = np.array(["doubt", *GUARDS[1:], "settings", "contains the other"], object)
     contains = verdicts.removable[:, 1] & ~verdicts.removable[:, 0]  # The other is protected, or is needed as a keeper.
     return causes[
         np.select([contains, verdicts.probability.max(1) >= settings.threshold], [-1, -2], verdicts.guard[:, 0].astype(int))
     ]
-
-
-def in_chars(text: bytes, start: int, end: int) -> list[int]:
-    first = len(decoded(text[:start]))
-    return [first, first + len(decoded(text[start:end]))]
 
 
 def differences(windows: Array, own: bytes, other: bytes) -> list[Row]:

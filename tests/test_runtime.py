@@ -128,7 +128,8 @@ def test_a_cached_kernel_is_dropped_when_any_kernel_changes(monkeypatch):
 
     def is_loaded_under(stamp):
         monkeypatch.setattr(kernels, "source_stamp", lambda: stamp)
-        assert (compiled := kernels.kernel(double))(2) == 4
+        compiled = kernels.kernel(double)
+        assert compiled(2) == 4
         return bool(compiled.stats.cache_hits)
 
     is_loaded_under("before")

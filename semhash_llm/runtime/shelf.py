@@ -95,9 +95,10 @@ class Shelf:
             return None
         return segment
 
-    def drop(self, segments: list[Segment]) -> None:
-        for path in {piece.path for segment in segments for piece in segment.values() if isinstance(piece, Stored)}:
-            Path(path).unlink(missing_ok=True)
+
+def drop(segment: Segment) -> None:
+    for path in {piece.path for piece in segment.values() if isinstance(piece, Stored)}:
+        Path(path).unlink(missing_ok=True)
 
 
 def _contents(path: Path, footer: bytes) -> Segment:

@@ -26,6 +26,7 @@ from semhash_llm.text.anchors import KEY_BITS, PassageCounts
 # By content score: an anchor in boilerplate says little.
 ANCHOR_DOUBT = np.array([3, 2, 1, 1, 0, 0, 0, 0], np.uint8)
 CROWD_DOUBT, NEVER = 6, 99
+NEIGHBOURS = 32  # The votes of this many consecutive records go to one task, which then reads their sketches in one piece.
 
 
 class Candidates(NamedTuple):
@@ -63,7 +64,7 @@ class _Election(NamedTuple):
     ) -> tuple[list[Segment], int]:
         bits = shuffle.partition_bits(int(costs.sum()))
         keys = Shuffled(workers.keep(partial(keys_of, bits), shuffle.record_batches(costs)))
-        return workers.keep(partial(_votes, keys, self.groups, bits, counted), keys.partitions), bits
+        return workers.keep(partial(_votes, keys, self.order, self.groups, bits, counted), keys.partitions), bits
 
     def _best(self, votes: list[Segment], by_anchors: bool, workers: Workers) -> dict[str, Array]:
         shuffled, anchors = Shuffled(votes), self.encoded.anchors.lengths(self.order).astype(np.int32)
@@ -107,11 +108,12 @@ def _band_keys(encoded: Encoded, bands: Bands, rank: Array, bits: int, records: 
     return buckets.members(keys, rank[ids][rows], looseness, bits)
 
 
-def _votes(keys: Shuffled, groups: Array, bits: int, counted: bool, partition: int) -> dict[str, Array]:
+def _votes(keys: Shuffled, order: Array, groups: Array, bits: int, counted: bool, partition: int) -> dict[str, Array]:
     """For anchors, also in how many texts each repeated one stands."""
     words, starts = buckets.shared(keys.sorted_words(partition))
     votes = buckets.meet(words, starts, groups, NEVER if counted else CROWD_DOUBT)
-    segment = shuffle.scattered(votes, (votes >> buckets.HIGH_SHIFT).astype(np.int32) & (1 << bits) - 1, bits)
+    stretch = (order[votes >> buckets.HIGH_SHIFT] // NEIGHBOURS).astype(np.int32)
+    segment = shuffle.scattered(votes, stretch & (1 << bits) - 1, bits)
     if counted:
         highest = partition << KEY_BITS - bits - buckets.dropped_bits(bits)
         segment |= {"repeated": highest | words[starts[:-1]] >> buckets.HIGH_SHIFT, "texts": np.diff(starts).astype(np.int32)}

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from semhash_llm.arrays import Array, batches_of
+from semhash_llm.arrays import Array, batches_of, inverse
 from semhash_llm.judge.judge import Judge
 from semhash_llm.networks.mgfn import BRANCHES
 from semhash_llm.pairs.guards import GUARDS, guard_of
@@ -99,7 +99,7 @@ class Decider:
         resumed, decided = self.workers.resumed, sum(map(len, self._differences))
         with self.workers.stage("triage", "pairs") as triage:
             segments = self.workers.keep(partial(self.verifier.decide, both_ways), self.batches(pairs[order]))
-            serial = np.argsort(order)
+            serial = inverse(order)
             parts = [Verdicts._make(load(segment[name]) for name in Verdicts._fields) for segment in segments]
             verdicts = Verdicts.joined(parts).rows(serial)._replace(serial=decided + serial)
         self._differences += [segment["differences"] for segment in segments]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from semhash_llm.arrays import Array, batches_of
+from semhash_llm.arrays import Array, batches_of, inverse
 from semhash_llm.runtime import shuffle
 from semhash_llm.runtime.columns import Column
 from semhash_llm.runtime.workers import Workers
@@ -60,7 +60,8 @@ def screen(encoded: Encoded, weights: Weights, settings: Settings, workers: Work
     costs = encoded.anchors.lengths(pairs[order]).sum(1) + SKETCH_WORDS
     batches = (pairs[order[part]] for part in batches_of(costs, 2 * shuffle.TASK_WORDS))
     segments = workers.keep(partial(_closeness, encoded, screens, weights if learned else None), batches)
-    closeness, promise = (Column.of(segments, name).whole()[np.argsort(order)] for name in ("closeness", "promise"))
+    places = inverse(order)
+    closeness, promise = (Column.of(segments, name).whole()[places] for name in ("closeness", "promise"))
     closest = np.full(len(encoded), np.inf if further else 0, np.float32)
     np.maximum.at(closest, pairs[:, 0], closeness)
     return np.asarray(closeness * ((closeness == closest[pairs[:, 0]]) | (promise >= MIN_FURTHER_PROMISE)))

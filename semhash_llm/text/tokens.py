@@ -13,6 +13,7 @@ from semhash_llm.arrays import Array, bytes_of
 from semhash_llm.kernels import ODD, bit_count, i64, inner_kernel, kernel, mix, u64
 from semhash_llm.text import fold
 from semhash_llm.text.lexicon import MAX_LEVEL, Lexicon, levels_of
+from semhash_llm.text.words import load_word, store_widened
 
 # A token's shape: its kind in the lowest two bits, then flags, then a hash of the brackets before it.
 WORD, NUMBER, IDEOGRAPH, SYMBOL = fold.LETTER, fold.DIGIT, fold.IDEOGRAPH, fold.SYMBOL
@@ -82,9 +83,7 @@ def _hashed(state: np.uint64, point: Any) -> np.uint64:
 @inner_kernel
 def _lower_case_run(data: Array, at: int, first: int) -> tuple[np.uint64, int]:
     """Eight bytes as one number, with the bits of `first` set, and how many of them are a to z before one is not."""
-    letters = u64(first)
-    for i in range(8):
-        letters |= u64(data[u64(at + i)]) << u64(8 * i)
+    letters = load_word(data, at) | u64(first)
     # An addition sets a byte's highest bit if the byte is at least "a", and another if it is past "z".
     low = letters & u64(0x7F) * BYTES
     others = (~(low + u64(128 - 97) * BYTES) | low + u64(128 - 123) * BYTES | letters) & u64(0x80) * BYTES
@@ -175,9 +174,8 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
             while inside == WORD and at + 11 <= stop:
                 letters, length = _lower_case_run(data, at, first)
                 states[0] = state
+                store_widened(chars, n_chars, letters)
                 for i in range(8):  # All eight, because a loop that ends with the word would be mispredicted.
-                    chars[u64(n_chars + i)] = letters >> u64(8 * i) & u64(255)
-                for i in range(8):
                     states[i + 1] = state = _hashed(state, letters >> u64(8 * i) & u64(255))
                 at, n_chars, state, first = at + length, n_chars + length, states[u64(length)], 0
                 if length:
