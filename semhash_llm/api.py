@@ -86,6 +86,7 @@ def dedup_files(
             on_cpu = loaded if loaded.device == "cpu" else load_weights(weights, "cpu")
             report = render_report(found, job.summary(found, files.rejected), on_cpu)
             (folder / "report.html").write_text(report, "utf-8", "replace")
+            files.drop_texts(pool.shelf)
             if written:
                 written.result()
         return write_summary(folder, job.summary(found, files.rejected))

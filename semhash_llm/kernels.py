@@ -27,7 +27,7 @@ class _CompileNotice(numba.core.event.Listener):
 
     def on_start(self, event: Any) -> None:
         if not self.said and sys.stderr is not None:
-            print("Compiling kernels. This takes about half a minute, and later runs reuse them.", file=sys.stderr)
+            print("Compiling kernels. This takes about a minute, and later runs reuse them.", file=sys.stderr)
         self.said = True
 
     def on_end(self, event: Any) -> None:

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,10 +17,10 @@ from semhash_llm.io.json_text import json_line
 from semhash_llm.io.locations import Location
 from semhash_llm.io.records import Output, Row
 from semhash_llm.io.sources import Files
+from semhash_llm.runtime.shelf import delete
 from semhash_llm.runtime.workers import Workers
 
 OUR_FILES = {"kept", "removed.jsonl", "similar.jsonl", "rejected.jsonl", "fragments.jsonl", "report.html", "summary.json"}
-DELETING_THREADS = 8
 
 
 class Staged(NamedTuple):
@@ -143,7 +142,6 @@ def _publish(home: Path, target: Path) -> None:
 
 
 def _clear(home: Path, work: Path) -> None:
-    with ThreadPoolExecutor(DELETING_THREADS) as pool:  # Freeing a file's blocks mostly waits for the disk.
-        pool.map(os.unlink, work.glob("*"))
+    delete(work.glob("*"))
     for folder in (work, home / "draft", home):  # The mark of an unfinished publication goes last.
         shutil.rmtree(folder, ignore_errors=True)

@@ -100,7 +100,7 @@ class Files(Source):
         return [value for file, block, rows in parts for value in file.values(block, name, rows)]
 
     def places(self, records: Array) -> list[Row]:
-        return [place for file, block, rows in self._locate(records) for place in file.places(block, block.entries(rows))]
+        return [place for file, block, rows in self._locate(records) for place in file.places(block, block.entries[rows])]
 
     def name_of(self, place: Row) -> Any:
         return ":".join(map(str, place.values()))
@@ -119,6 +119,10 @@ class Files(Source):
         firsts = self._offsets[offsets_of(np.array([len(blocks) for _, blocks in self._files]))].tolist()
         folder.mkdir()
         workers.map(partial(_write, folder, output), zip(self._files, firsts, strict=False))
+
+    def drop_texts(self, shelf: Shelf) -> None:
+        """Free most of the work folder. Only `write` works afterwards, and a rerun would just parse the input again."""
+        shelf.drop(segment["text"] for segment in self.segments)
 
     def _locate(self, records: Array) -> Iterator[tuple[InputFile, Block, Array]]:
         cuts = np.searchsorted(records, self._offsets)
@@ -167,10 +171,13 @@ def _parse(task: tuple[InputFile, Segment]) -> dict[str, Array]:
 
 def _blocks(segments: list[Segment]) -> list[Block]:
     firsts = offsets_of(np.array([len(segment["bounds"]) - 1 for segment in segments], np.int64)).tolist()
-    return [Block(segment, first, len(segment["entries"])) for segment, first in zip(segments, firsts, strict=False)]
+    return [
+        Block(segment, first, load(segment["entries"]), load(segment["bounds"]))
+        for segment, first in zip(segments, firsts, strict=False)
+    ]
 
 
 def _write(folder: Path, output: Output, task: tuple[tuple[InputFile, list[Block]], int]) -> None:
     (file, blocks), first = task
-    starts = (first + offsets_of(np.array([block.records for block in blocks], np.int64))).tolist()
+    starts = (first + offsets_of(np.array([len(block.entries) for block in blocks], np.int64))).tolist()
     file.write(folder, ((block, output.selection(starts[at], starts[at + 1])) for at, block in enumerate(blocks)))

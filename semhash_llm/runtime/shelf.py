@@ -8,6 +8,8 @@ import json
 import os
 import pickle
 import uuid
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -20,7 +22,7 @@ import xxhash
 from semhash_llm.arrays import Array
 from semhash_llm.errors import Interrupted
 
-FOOTER_BYTES = 8
+FOOTER_BYTES, DELETING_THREADS = 8, 8
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,16 @@ class Shelf:
             return None
         return segment
 
+    def drop(self, pieces: Iterable[Piece]) -> None:
+        """Delete the files that hold these pieces, with all else that is in them. A piece of an input is left alone."""
+        paths = {Path(piece.path) for piece in pieces if isinstance(piece, Stored)}
+        delete(path for path in paths if path.parent == self.folder)
 
-def drop(segment: Segment) -> None:
-    for path in {piece.path for piece in segment.values() if isinstance(piece, Stored)}:
-        Path(path).unlink(missing_ok=True)
+
+def delete(paths: Iterable[str | Path]) -> None:
+    """In threads, as freeing a file's blocks mostly waits for the disk. What cannot be deleted stays."""
+    with ThreadPoolExecutor(DELETING_THREADS) as pool:
+        pool.map(os.unlink, paths)
 
 
 def _contents(path: Path, footer: bytes) -> Segment:

@@ -18,7 +18,7 @@ import torch
 from semhash_llm.arrays import Array
 from semhash_llm.errors import UsageError
 from semhash_llm.runtime import memory
-from semhash_llm.runtime.shelf import Segment, Shelf, digest_of, drop, load
+from semhash_llm.runtime.shelf import Segment, Shelf, digest_of, load
 
 T = TypeVar("T")
 GPU_SHARE = 0.125  # Of one Ray task. Most of a task is kernels on the CPU, so several share a GPU.
@@ -135,7 +135,7 @@ class Workers:
             return {key: load(piece) for key, piece in found.items()}
         self._kept.clear()
         self.shelf.put(result := step(self), name)
-        self.map(drop, self._kept)
+        self.shelf.drop(piece for segment in self._kept for piece in segment.values())
         return result
 
     @contextmanager

@@ -64,15 +64,12 @@ class Block(NamedTuple):
 
     segment: Segment
     first_entry: int  # How many the file has before this block.
-    records: int
-
-    def entries(self, rows: Array) -> Array:
-        are_all_records = self.records == len(self.segment["bounds"]) - 1
-        return rows if are_all_records else load(self.segment["entries"])[rows]
+    entries: Array  # As in `Parsed`. These two are held, so that writing needs nothing of the segment but `raw`.
+    bounds: Array
 
     def raw(self, entries: Array, checked: bool = False) -> pa.Array:
         """With `checked`, the whole chunk is read, to be sure that it is what was parsed."""
-        bounds, piece = load(self.segment["bounds"]), self.segment["raw"]
+        bounds, piece = self.bounds, self.segment["raw"]
         data = Column([load(piece) if checked else piece]).gather(bounds[entries], bounds[entries + 1])
         return binary_array(data.data, offsets_of(np.diff(bounds)[entries]))
 

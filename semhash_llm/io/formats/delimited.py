@@ -60,7 +60,7 @@ class DelimitedFile(InputFile):
         return Parsed(strings_to_arrow(texts), np.array(good, np.int64), chunk["bounds"], rejected)
 
     def values(self, block: Block, name: str, rows: Array) -> list[Any]:
-        return [dict(zip(self.names, cells, strict=False)).get(name) for cells in self._cells(block.raw(block.entries(rows)))]
+        return [dict(zip(self.names, cells, strict=False)).get(name) for cells in self._cells(block.raw(block.entries[rows]))]
 
     def places(self, block: Block, entries: Array) -> list[Row]:
         return [{"file": self.location.shown, "line": line} for line in load(block.segment["numbers"])[entries].tolist()]
@@ -74,7 +74,7 @@ class DelimitedFile(InputFile):
             yield self.preamble
             for block, selection in blocks:
                 yield self._written([*self.header, *selection.added]) if header and selection.added else header
-                raw, header = block.raw(block.entries(selection.rows), checked=True), ""
+                raw, header = block.raw(block.entries[selection.rows], checked=True), ""
                 yield "".join(map(self._updated, map(decoded, raw.to_pylist()), selection.updates()))
             yield header
 

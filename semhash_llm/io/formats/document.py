@@ -42,7 +42,7 @@ class Documents(InputFile):
 
     def write(self, folder: Path, blocks: Written) -> None:
         for block, selection in blocks:
-            entries = block.entries(selection.rows)
+            entries = block.entries[selection.rows]
             for entry, data, update in zip(
                 entries.tolist(), block.raw(entries, True).to_pylist(), selection.updates(), strict=True
             ):

@@ -57,7 +57,7 @@ class JsonFile(InputFile):
 
     def check(self, blocks: list[Block]) -> None:
         """One bad line is set aside. If no line is right, the mistake is in the command or the file's format."""
-        readable = [block for block in blocks if block.records]
+        readable = [block for block in blocks if len(block.entries)]
         for block in blocks:
             if not readable and (rejected := block.note("rejected")):
                 raise UsageError(
@@ -66,12 +66,12 @@ class JsonFile(InputFile):
                 )
         for name in self.reading.fields.text:
             if readable and not any(name in block.note("filled") for block in readable):
-                first = json_text.parse_object(readable[0].raw(readable[0].entries(np.zeros(1, np.int64)))[0].as_py())
+                first = json_text.parse_object(readable[0].raw(readable[0].entries[:1])[0].as_py())
                 if lookup(first, name, MISSING) is MISSING:
                     raise missing_field(name, self.location.shown, list(first))
 
     def values(self, block: Block, name: str, rows: Array) -> list[Any]:
-        lines = block.raw(block.entries(rows))
+        lines = block.raw(block.entries[rows])
         for kind in (pa.large_string(), pa.int64()):
             if (table := _plain_fields(lines, [name], kind)) is not None:
                 return list(table[name].to_pylist())
@@ -91,7 +91,7 @@ class JsonFile(InputFile):
                 if selection.changes or selection.added:
                     yield b"".join(_selected(block, selection))
                 else:
-                    yield bytes_of(block.raw(block.entries(selection.rows), checked=True))[0].data
+                    yield bytes_of(block.raw(block.entries[selection.rows], checked=True))[0].data
 
         write_chunks(folder / self.location.name, chain([b"[\n"], items(), [b"\n]\n"]) if self.is_array else lines())
 
@@ -105,7 +105,7 @@ class JsonFile(InputFile):
 
 
 def _selected(block: Block, selection: Selection) -> list[bytes]:
-    lines = zip(block.raw(block.entries(selection.rows), checked=True).to_pylist(), selection.updates(), strict=True)
+    lines = zip(block.raw(block.entries[selection.rows], checked=True).to_pylist(), selection.updates(), strict=True)
     return [json_text.encoded(json_text.updated(line.decode(), update)) if update else line for line, update in lines]
 
 
