@@ -18,6 +18,7 @@ from data.sources import Row, read_rows
 from eval.scoring import Scorer
 from eval.workloads import Workloads, convert, write_texts
 from semhash_llm.errors import UsageError
+from semhash_llm.io.formats.base import write_chunks
 from train.runs import build, started
 
 Command = list[str | Path]
@@ -115,6 +116,24 @@ class Bench:
             )["score"]
         return found | {"score_alone": scores["alone"], "score_hidden": scores["hidden"]}
 
+    def index(self) -> Row:
+        """The large corpus goes into an index, all but two batches of 1%. The command adds one, and an open `Index` the other."""
+
+        def part(name: str, is_own: Callable[[int], bool]) -> Path:
+            if not (path := self.inputs / f"{name}-{self.config.copies}.jsonl").exists():
+                with self.corpus(self.config.copies).open("rb") as lines:
+                    write_chunks(draft := path.with_suffix(".part"), (line for at, line in enumerate(lines) if is_own(at % 100)))
+                draft.rename(path)
+            return path
+
+        folder, second = self.out.with_name("index"), part("second", lambda at: at == 1)
+        built = self.ours(part("stored", lambda at: at > 1), "--index", str(folder))
+        added = self.ours(part("first", lambda at: at == 0), "--index", str(folder))
+        command: Command = [sys.executable, "-m", "eval.index_speed", folder, second, *filter(None, [self.config.weights])]
+        opened, size = json.loads(subprocess.check_output(command)), sum(path.stat().st_size for path in folder.iterdir())
+        shutil.rmtree(folder)
+        return built | opened | {"command_seconds": added["seconds"], "index_mb": size / 1e6}
+
     def cases(self) -> dict[str, Callable[[], Row]]:
         config, texts = self.config, self.workloads
 
@@ -135,6 +154,7 @@ class Bench:
             "python": lambda: self.ours(large(), in_python=True),
             "ray": lambda: self.ours(large(), "--executor", "ray"),
             "hidden": self.hidden,
+            "index": self.index,
             "notices": lambda: self.growth("notices", config.near_copies),
             "pages": lambda: self.growth("pages", config.near_copies),
             "record": lambda: self.growth("record", config.record_bytes),

@@ -111,6 +111,9 @@ def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[],
     beside |= {"MGFN's share of candidates": "mgfn_share .2%", "its pairs per 1,000 records": "mgfn_pairs_per_1000 .0f"}
     room = {"peak memory, MB": "peak_memory_mb ,.0f", "work folder, MB": "work_folder_mb ,.0f"}
     growth = size | {"a tenth of it": "tenth_seconds .1f", "times as long": "growth .1f"} | room
+    indexed = {"records": "records ,.0f", "seconds to build": "seconds .1f", "index, MB": "index_mb ,.0f"}
+    indexed |= {"adding 1% by command": "command_seconds .1f", "in Python": "python_seconds .1f"}
+    indexed |= {"query of a new text, ms": "new_query_ms .1f", "of a copy": "copy_query_ms .1f"}
 
     def cases(*names: str) -> Runs:
         return {name: only("speed")[name] for name in names}
@@ -143,6 +146,7 @@ def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[],
         ),
         ":growth": lambda: summary(cases("notices", "pages", "record"), growth),
         ":hidden": lambda: summary(cases("hidden"), size | {"score alone": "score_alone .1f", "hidden": "score_hidden .1f"}),
+        ":index": lambda: summary(cases("index"), indexed),
         ":screen": lambda: summary(
             {"screen": trained["mgfn"]},
             {"copies and versions passed": "screen/test/wanted_passed .2%", "others passed": "screen/test/others_passed .0%"},

@@ -142,10 +142,11 @@ def test_ddp_shares_the_steps_between_two_processes(run, small, tmp_path):
 
 def test_the_speed_cases_run(run):
     small = ["copies=2", "lines=500", "near_copies=100", "record_bytes=100000", "repeats=1"]
-    results = run(speed, "cases=[lines,parquet,python,hidden,pages]", *small)
+    results = run(speed, "cases=[lines,parquet,python,hidden,index,pages]", *small)
     assert results["lines"]["records"] == 500 and results["lines"]["times_faster"] > 0
     assert results["parquet"]["removed"] == results["python"]["removed"]
     assert results["hidden"]["score_hidden"] > results["hidden"]["score_alone"] - 5 > 50
+    assert results["index"]["index_mb"] > 0 and results["index"]["copy_query_ms"] > 0
     assert results["pages"]["records"] == 100
 
 

@@ -83,6 +83,7 @@ class Workers:
 
     def __enter__(self) -> "Workers":
         self.pool: Pool
+        self._cleaner = ThreadPoolExecutor(1)  # Deleting waits for the disk, and the next step need not.
         if not self.is_local:
             from semhash_llm.runtime.ray_pool import RayPool
 
@@ -96,6 +97,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self.pool.close()
+        self._cleaner.shutdown()
         torch.set_num_threads(self._torch_threads)
 
     def make_room(self, sizes: Array, pairs: int = 0) -> None:
@@ -135,7 +137,7 @@ class Workers:
             return {key: load(piece) for key, piece in found.items()}
         self._kept.clear()
         self.shelf.put(result := step(self), name)
-        self.shelf.drop(piece for segment in self._kept for piece in segment.values())
+        self._cleaner.submit(self.shelf.drop, [piece for segment in self._kept for piece in segment.values()])
         return result
 
     @contextmanager
