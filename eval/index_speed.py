@@ -22,10 +22,11 @@ def seconds(call: Callable[[], object]) -> float:
 def main(folder: str, batch: str, weights: str | None = None) -> None:
     index, rows = semhash_llm.Index(folder, weights=weights), list(map(json.loads, Path(batch).read_bytes().splitlines()))
     texts = [row["text"] for row in rows[:: len(rows) // QUERIES + 1]]
-    semhash_llm.dedup([*texts, *map(str.upper, texts)], weights=weights)  # Loads the kernels.
+    excerpts = [text[len(text) // 10 :] for text in texts]
+    semhash_llm.dedup(texts + excerpts, weights=weights)  # Loads the kernels.
     found = {"new_query_ms": 1000 * median(seconds(partial(index.query, text)) for text in texts)}
     found["python_seconds"] = seconds(partial(index.add, rows))
-    found["copy_query_ms"] = 1000 * median(seconds(partial(index.query, text.upper())) for text in texts)
+    found["excerpt_query_ms"] = 1000 * median(seconds(partial(index.query, text)) for text in excerpts)
     print(json.dumps(found))
 
 

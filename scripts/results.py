@@ -113,7 +113,7 @@ def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[],
     growth = size | {"a tenth of it": "tenth_seconds .1f", "times as long": "growth .1f"} | room
     indexed = {"records": "records ,.0f", "seconds to build": "seconds .1f", "index, MB": "index_mb ,.0f"}
     indexed |= {"adding 1% by command": "command_seconds .1f", "in Python": "python_seconds .1f"}
-    indexed |= {"query of a new text, ms": "new_query_ms .1f", "of a copy": "copy_query_ms .1f"}
+    indexed |= {"query of a new text, ms": "new_query_ms .1f", "of an excerpt": "excerpt_query_ms .1f"}
 
     def cases(*names: str) -> Runs:
         return {name: only("speed")[name] for name in names}

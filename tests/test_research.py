@@ -146,7 +146,7 @@ def test_the_speed_cases_run(run):
     assert results["lines"]["records"] == 500 and results["lines"]["times_faster"] > 0
     assert results["parquet"]["removed"] == results["python"]["removed"]
     assert results["hidden"]["score_hidden"] > results["hidden"]["score_alone"] - 5 > 50
-    assert results["index"]["index_mb"] > 0 and results["index"]["copy_query_ms"] > 0
+    assert results["index"]["index_mb"] > 0 and results["index"]["excerpt_query_ms"] > 0
     assert results["pages"]["records"] == 100
 
 

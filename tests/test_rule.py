@@ -146,3 +146,8 @@ def test_a_page_of_menus_with_another_headline_stays(articles):
     ]
     pages = ["\n".join([*menu[:40], headline, *menu[40:]]) for headline in headlines]
     assert {side["guard"] for side in semhash_llm.compare(*pages)["evidence"].values()} == {"a line of its own"}
+
+
+def test_no_threshold_keeps_the_same_words_in_another_layout(articles):
+    [removal] = semhash_llm.dedup([articles[0], textwrap.fill(articles[0], 35)], threshold=1).removed
+    assert (removal["probability"], removal["stage"]) == (1, "triage")

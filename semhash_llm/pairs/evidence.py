@@ -55,6 +55,11 @@ class Evidence(NamedTuple):
         """The share of a text's content that the other text has."""
         return self.by_fate[:, :, :COMMON, m.MASSES.index("content")].sum(2) / np.maximum(self.mass("content"), 1e-6)
 
+    def differ_only_by(self, *edits: str) -> Array:
+        """[pair, 1]: whether the two have the same tokens in the same order, but for edits of these kinds."""
+        others = (f"{edit}_count" for edit in e.EDITS if edit not in edits)
+        return (self.total(*others, "order_breaks") == 0).all(1, keepdims=True)
+
     def features(self, sketch_similarity: Array) -> Array:
         """What the networks are told, for each direction: its own text's side, the other's, and the sketches' view."""
         by_fate = self.by_fate

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from semhash_llm.arrays import Array
+from semhash_llm.arrays import Array, offsets_of
 from semhash_llm.kernels import kernel
 from semhash_llm.networks.inputs import describe_tokens
 from semhash_llm.networks.mgfn import CHARACTER_ROWS, WORD_ROWS, PairBatch
@@ -97,15 +97,10 @@ def _meaning(
     """Cosines per window; and per token, its likeness to the nearest token of the opposite run."""
     tensor = partial(torch.as_tensor, device=student.table.device)
     shapes, idf = map(tensor, describe_tokens(shape.ravel(), level.ravel()))
-    words, offsets = tensor(word), tensor(np.arange(0, word.size + 1, WINDOW_TOKENS, dtype=np.int32))
-
-    def pooled(chosen: Array) -> torch.Tensor:
-        vectors = student(words.flatten(), shapes, idf * tensor(chosen).flatten(), offsets)
-        return vectors.view(*word.shape[:3], -1) * tensor(chosen.any(3, keepdims=True))
-
-    run = pooled(inside)
-    window = pooled(present)
-    around = pooled(present & ~inside)
+    words, parts = tensor(word), np.stack([inside, present, present & ~inside])
+    places, counts = tensor(np.flatnonzero(parts) % word.size), parts.sum(4)
+    vectors = student(words.flatten()[places], shapes[places], idf[places], tensor(offsets_of(counts.ravel()).astype(np.int32)))
+    run, window, around = vectors.view(*counts.shape, -1) * tensor(counts[..., None] > 0)
     texts = tensor(whole)[:, None]
     both = [(run[:, :, 0], run[:, :, 1]), (window[:, :, 0], window[:, :, 1]), (run[:, :, 0], around[:, :, 0])]
     both += [(run[:, :, 0], texts[:, :, 1]), (run[:, :, 1], texts[:, :, 0]), (run[:, :, 0], texts[:, :, 0])]

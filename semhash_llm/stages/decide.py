@@ -56,7 +56,10 @@ class Verifier:
         logits, type_logits = (output.numpy(force=True) for output in outputs)
         verdicts.guard[:] = guard_of(evidence) if cascade.guards else evidence.total("tokens") == 0
         verdicts.stage[:] = np.where(verdicts.guard, GUARD, TRIAGE)
-        verdicts.probability[:] = np.where(verdicts.guard, 0, outputs[0].sigmoid().numpy(force=True))
+        # The same words in another case or layout are a copy by definition, and no network needs to weigh that.
+        same = evidence.differ_only_by() & (evidence.total("syntax_changed") == 0)
+        probability = np.where(same, 1, outputs[0].sigmoid().numpy(force=True))
+        verdicts.probability[:] = np.where(verdicts.guard, 0, probability)
         verdicts.type[:], verdicts.coverage[:] = types_of(evidence, logits, type_logits), evidence.coverage
         verdicts.core[:] = evidence.core
 

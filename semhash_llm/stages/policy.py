@@ -3,7 +3,6 @@
 import numpy as np
 
 from semhash_llm.arrays import Array
-from semhash_llm.pairs.edits import EDITS
 from semhash_llm.pairs.evidence import Evidence
 from semhash_llm.pairs.fates import COMMON
 from semhash_llm.pairs.guards import GUARDS, PHRASE_SIZE
@@ -30,9 +29,7 @@ def apply_policy(verdicts: Verdicts, evidence: Evidence, similarity: Array, sett
     """Fill in `removable`. `similarity` has each pair's cosine and weighted Jaccard."""
     removable = verdicts.probability >= settings.threshold
     if settings.preset == "strict":
-        removable &= (evidence.total(*(f"{edit}_count" for edit in EDITS if edit != "respaced"), "order_breaks") == 0).all(
-            1, keepdims=True
-        )
+        removable &= evidence.differ_only_by("respaced")
     if settings.preset == "aggressive":
         # Where one record plainly holds the other, the fuller one stays.
         free = ~removable.any(1, keepdims=True) & np.isin(
