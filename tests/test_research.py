@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 
@@ -264,3 +265,14 @@ def test_each_experiments_command_composes(name):
     with initialize_config_dir(str(CONF), version_base="1.3"):
         config = compose(script.split("/")[1].removesuffix(".py"), [override.split(",")[0] for override in overrides])
     assert config.data.source == "corpora"
+
+
+@pytest.mark.parametrize(
+    "command", re.findall(r"^python (?:train|eval)/(?!figures)(\w+)\.py([^#\n]*)", (ROOT / "docs/research.md").read_text(), re.M)
+)
+def test_hydra_understands_the_documented_commands(command):
+    name, overrides = command[0], shlex.split(command[1])
+    if "-m" in overrides:  # Composing takes one job of a sweep.
+        overrides = [override.split(",")[0] for override in overrides if override != "-m"]
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        assert "data" in compose(name, overrides)
