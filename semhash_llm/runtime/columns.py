@@ -22,6 +22,7 @@ BATCH_BYTES = 3 << 20
 RECORD_BYTES = 100  # What a record costs besides its text.
 # Ranges that lie this close together in a file are fetched by one read, of at most this length.
 READ_GAP, READ_BYTES = 4096, 1 << 17
+AT_HAND_BYTES = 64 << 20
 
 # A batch of pairs needs thousands of small reads. Made from Python, each would hand the GIL back and forth.
 _open: Any = types.ExternalFunction("open", types.intc(types.uintp, types.intc))
@@ -56,6 +57,12 @@ class Column(Digested):
 
     def whole(self) -> Array:
         return np.concatenate([load(piece) for piece in self.pieces])
+
+    def at_hand(self) -> "Column":
+        """For many scattered reads: the same column in memory, if it is small."""
+        _, *shape = self.pieces[0].shape
+        size = self._bounds[-1] * math.prod(shape) * np.dtype(self.pieces[0].dtype).itemsize
+        return Column([self.whole()]) if self._files and size <= AT_HAND_BYTES else self
 
     def take(self, rows: Array) -> Array:
         return self.gather(rows, rows + 1)

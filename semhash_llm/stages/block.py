@@ -68,7 +68,8 @@ class _Election(NamedTuple):
 
     def _best(self, votes: list[Segment], by_anchors: bool, workers: Workers) -> dict[str, Array]:
         shuffled, anchors = Shuffled(votes), self.encoded.anchors.lengths(self.order).astype(np.int32)
-        look = FirstLook(self.encoded.minhash, self.order, anchors, by_anchors) if self.screens else None
+        minhash = self.encoded.minhash.at_hand() if workers.is_local else self.encoded.minhash
+        look = FirstLook(minhash, self.order, anchors, by_anchors) if self.screens else None
         found = workers.keep(partial(_best_pairs, shuffled, self.protected, self.places, look), shuffled.partitions)
         return {name: Column.of(found, name).whole() for name in found[0]}
 
