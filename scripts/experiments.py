@@ -31,9 +31,13 @@ def command_of(name: str, corpora: str) -> list[str]:
     return [part.replace("CORPORA", corpora) for part in f"{EXPERIMENTS[name]} data.source=CORPORA".split()]
 
 
+def is_finished(name: str, runs: Path) -> bool:
+    return (runs / name / "finished").exists()
+
+
 def run_experiment(name: str, corpora: str, runs: Path) -> None:
     """Unless an earlier call finished it."""
-    if not (done := runs / name / "finished").exists():
+    if not is_finished(name, runs):
         folder = f"hydra.{'sweep' if ' -m ' in EXPERIMENTS[name] else 'run'}.dir={runs / name}"
         subprocess.run([sys.executable, *command_of(name, corpora), folder], check=True)
-        done.touch()
+        (runs / name / "finished").touch()

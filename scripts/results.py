@@ -1,4 +1,4 @@
-"""Run the experiments that have no results yet, then rewrite the tables and figures of docs/results.md."""
+"""Run the experiments that have no results yet, then rewrite their tables and figures in docs/results.md."""
 
 import argparse
 import json
@@ -6,12 +6,13 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean, stdev
 
 from data.sources import Row
 from eval.figures import draw_comparison, draw_reliability, load_runs
-from scripts.experiments import EXPERIMENTS, command_of, run_experiment
+from scripts.experiments import EXPERIMENTS, command_of, is_finished, run_experiment
 from semhash_llm.weights import RELEASED
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -34,6 +35,10 @@ VERIFIER = {"pairs passed on": "mgfn/passed_on/pairs ,.0f", "triage's errors": "
 VERIFIER |= {"MGFN's errors": "mgfn/passed_on/mgfn_errors ,.0f", "fewer": "mgfn/passed_on/fewer_errors .0%"}
 RETRIEVAL = {"recall": "recall .2f", "purity": "purity .2f", "wrongly merged": "wrongly_merged ,.0f"}
 RETRIEVAL |= {"distinct in top 10": "distinct_sources .2f", "hit rate": "hit_rate .2f"}
+
+
+class NotRun(Exception):
+    """A table needs an experiment that has no results here, so it stays as it is."""
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
@@ -163,18 +168,16 @@ def blocks(load: Callable[[str], Runs], trained: Runs) -> dict[str, Callable[[],
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", metavar="EXPERIMENT", help=f"run only these, and rewrite nothing: {', '.join(EXPERIMENTS)}"
-    )
+    parser.add_argument("names", nargs="*", metavar="EXPERIMENT", help=f"run only these: {', '.join(EXPERIMENTS)}")
     parser.add_argument("--corpora", default="corpora")
     parser.add_argument("--runs", type=Path, default=Path("multirun/results"), help="delete it to measure everything anew")
     options = parser.parse_args()
     for name in options.names or EXPERIMENTS:
         run_experiment(name, options.corpora, options.runs)
-    if options.names:
-        return
 
     def load(name: str) -> Runs:
+        if not is_finished(name, options.runs):
+            raise NotRun
         return load_runs(options.runs / name)
 
     trained = {part: json.loads((RELEASED / f"{part}.results.json").read_text()) for part in ("attention", "sph", "mgfn")}
@@ -183,10 +186,14 @@ def main() -> None:
     def filled(marker: re.Match[str]) -> str:
         name = marker[1].split(":")[0]
         command = f"```\npython {shlex.join(command_of(name, 'corpora'))}\n```\n\n" if name else ""
-        return f"<!-- {marker[1]} -->\n{command}{makers[marker[1]]()}\n<!-- end -->"
+        try:
+            return f"<!-- {marker[1]} -->\n{command}{makers[marker[1]]()}\n<!-- end -->"
+        except NotRun:
+            return marker[0]
 
     page.write_text(re.sub(r"<!-- (\S+) -->\n.*?<!-- end -->", filled, page.read_text("utf-8"), flags=re.S), "utf-8")
-    draw_comparison(load("depths"), DOCS / "depths.png", load("stages"))
+    with suppress(NotRun):
+        draw_comparison(load("depths"), DOCS / "depths.png", load("stages"))
     draw_reliability(trained["mgfn"]["cascade/reliability"], DOCS / "reliability.png")
 
 
