@@ -19,7 +19,7 @@ from semhash_llm import cascade
 from semhash_llm.arrays import Array
 from semhash_llm.networks.mgfn import PairBatch
 from semhash_llm.pairs.guards import guard_of
-from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.corpus import corpus_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import TYPES, Cascade, Settings
 from semhash_llm.stages.compare import compare

@@ -10,7 +10,7 @@ import numpy as np
 from semhash_llm.arrays import Array, distinct, inverse, owners_of
 from semhash_llm.errors import UsageError
 from semhash_llm.judge.judge import Judge
-from semhash_llm.runtime.columns import Ragged
+from semhash_llm.runtime.corpus import Corpus
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
 from semhash_llm.stages import block, encode, exact
@@ -22,6 +22,7 @@ from semhash_llm.stages.resolve import KEPT, resolve
 from semhash_llm.stages.screen import screen
 from semhash_llm.stages.verdicts import Verdicts
 from semhash_llm.text.anchors import NO_COUNTS, PassageCounts
+from semhash_llm.text.fingerprints import BLANK
 from semhash_llm.weights import Weights
 
 # Two kept records are versions of each other if each has this share of the other's content.
@@ -63,7 +64,7 @@ class Blocked:
 
 @dataclass
 class Outcome:
-    corpus: Ragged
+    corpus: Corpus
     decider: Decider
     prints: Array
     keeper: Array  # Per record: the kept record that stands for it, which may be itself.
@@ -79,7 +80,7 @@ class Outcome:
 
 
 def run(
-    corpus: Ragged,
+    corpus: Corpus,
     weights: Weights,
     settings: Settings,
     workers: Workers,
@@ -109,7 +110,7 @@ def run(
         flow.entered, flow.passed = int(hosts.sum()), len(distinct(fragments.record))
 
     counts: dict[str, Any] = {
-        "empty": int(((found.prints == exact.BLANK) & ~protected).sum()),
+        "empty": int(((found.prints == BLANK) & ~protected).sum()),
         "too_long": int(((corpus.lengths() > encode.MAX_TEXT_BYTES) & ~protected).sum()),
         "crowded": found.crowded,
         "unsettled": unsettled,
@@ -119,7 +120,7 @@ def run(
 
 
 def find_candidates(
-    corpus: Ragged,
+    corpus: Corpus,
     weights: Weights,
     settings: Settings,
     workers: Workers,
@@ -131,9 +132,9 @@ def find_candidates(
     standing, judge = standing or Standing.equal(len(corpus)), _judge(settings)
     workers.make_room(corpus.lengths())
     with workers.stage("exact", "records") as flow:
-        prints = exact.fingerprint_corpus(corpus, workers)
+        prints = corpus.prints.whole()
         original = exact.originals(corpus, prints, standing.preference, standing.groups, workers)
-        examined = (original == np.arange(len(corpus))) & (prints != exact.BLANK)
+        examined = (original == np.arange(len(corpus))) & (prints != BLANK)
         flow.entered, flow.passed = len(corpus), int(examined.sum())
 
     encoded = encode_corpus(corpus, weights, workers, examined, index.encoded if index else None)
@@ -156,7 +157,7 @@ def find_candidates(
 
 
 def pair_decider(
-    corpus: Ragged, weights: Weights, settings: Settings, workers: Workers, indexed: tuple[FromIndex, Standing] | None = None
+    corpus: Corpus, weights: Weights, settings: Settings, workers: Workers, indexed: tuple[FromIndex, Standing] | None = None
 ) -> Decider:
     """For pairs that the caller chooses. Outside an index there is no corpus to speak of, so no passages are counted."""
     encoded = encode_corpus(corpus, weights, workers, known=indexed[0].encoded if indexed else None)

@@ -10,7 +10,7 @@ from semhash_llm.arrays import Array
 from semhash_llm.findings import differences
 from semhash_llm.io.records import Row
 from semhash_llm.pairs.guards import GUARDS
-from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.corpus import corpus_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import ALL_TYPES, Settings
 from semhash_llm.stages.decide import Decider

@@ -19,7 +19,7 @@ from semhash_llm.runtime.columns import numbers
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.stages.contamination import Hits, TestSet, find_items
 from semhash_llm.stages.encode import MAX_TEXT_BYTES
-from semhash_llm.stages.exact import BLANK, fingerprints
+from semhash_llm.text.fingerprints import BLANK, fingerprints
 from semhash_llm.text.positions import in_chars
 from semhash_llm.weights import Weights, WeightsSource, load_weights
 

@@ -19,8 +19,8 @@ from semhash_llm.io.sources import Identity, InMemory, Source
 from semhash_llm.preference import preference_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
-from semhash_llm.stages.exact import fingerprints
 from semhash_llm.summary import summary_of
+from semhash_llm.text.fingerprints import fingerprints
 from semhash_llm.weights import Weights
 
 

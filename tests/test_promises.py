@@ -16,7 +16,7 @@ from data import damage
 from data.five_types import generate
 from data.sources import Corpus
 from semhash_llm import cascade
-from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.corpus import corpus_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.stages import exact
 from semhash_llm.stages.resolve import KEPT, settle

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from semhash_llm.arrays import strings_to_arrow
 from semhash_llm.cascade import find_candidates
 from semhash_llm.pairs.edits import _distance
-from semhash_llm.runtime.columns import corpus_of
+from semhash_llm.runtime.corpus import corpus_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Cascade, Settings
 from semhash_llm.stages import block, exact

@@ -23,11 +23,11 @@ from semhash_llm.io.fields import Fields, as_text, lookup
 from semhash_llm.io.records import Row
 from semhash_llm.job import Job, Result, groups_of
 from semhash_llm.runtime import columns
-from semhash_llm.runtime.columns import Ragged, corpus_of
+from semhash_llm.runtime.corpus import Corpus, corpus_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.settings import Settings
 from semhash_llm.stages.encode import Encoded, encode_corpus
-from semhash_llm.stages.exact import BLANK, fingerprint_corpus
+from semhash_llm.text.fingerprints import BLANK
 from semhash_llm.weights import WeightsSource, load_weights
 
 REBUILD_RECORDS = 50_000
@@ -150,14 +150,14 @@ class Index:
             ),
         )
 
-    def _neighbours(self, corpus: Ragged, groups: Array, workers: Workers) -> tuple[list[Stored], FromIndex, Keyed]:
+    def _neighbours(self, corpus: Corpus, groups: Array, workers: Workers) -> tuple[list[Stored], FromIndex, Keyed]:
         """Also what was computed on the way, which the cascade and the store need again."""
         (keyed, encoded, prints), runs = self._keyed(corpus, groups, workers), self.store.runs()
         found = self.store.fetch(neighbours(runs, keyed, prints, groups).tolist()) if runs else []
         return found, FromIndex(encoded, partial(passage_counts, runs, keyed)), keyed
 
-    def _keyed(self, corpus: Ragged, groups: Array, workers: Workers) -> tuple[Keyed, Encoded, Array]:
-        encoded, prints = encode_corpus(corpus, self.weights, workers), fingerprint_corpus(corpus, workers)
+    def _keyed(self, corpus: Corpus, groups: Array, workers: Workers) -> tuple[Keyed, Encoded, Array]:
+        encoded, prints = encode_corpus(corpus, self.weights, workers), corpus.prints.whole()
         return Keyed.of(encoded, prints, groups, workers), encoded, prints
 
     def _check(self, settings: Settings) -> None:

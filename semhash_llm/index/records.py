@@ -12,7 +12,7 @@ from semhash_llm.arrays import Array, decoded, strings_to_arrow
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.records import Row
 from semhash_llm.io.sources import InMemory, Source
-from semhash_llm.runtime.columns import text_segment
+from semhash_llm.runtime.corpus import text_segment
 
 ID_FIELD = "\0id"  # It cannot clash with the user's field for groups.
 _KEYS = json.JSONEncoder(default=str, sort_keys=True)

@@ -19,7 +19,7 @@ from semhash_llm.io.formats.jsonl import JsonFile
 from semhash_llm.io.locations import Location
 from semhash_llm.io.memory import records_of
 from semhash_llm.io.records import Output, Row
-from semhash_llm.runtime.columns import Ragged, text_segment
+from semhash_llm.runtime.corpus import Corpus, text_segment
 from semhash_llm.runtime.shelf import Segment, Shelf, load
 from semhash_llm.runtime.workers import Workers
 
@@ -37,8 +37,8 @@ class Source:
     def __len__(self) -> int:
         return int(self._offsets[-1])
 
-    def corpus(self, *more: "Source") -> Ragged:
-        return Ragged.of([segment for source in (self, *more) for segment in source.segments], "text")
+    def corpus(self, *more: "Source") -> Corpus:
+        return Corpus([segment for source in (self, *more) for segment in source.segments])
 
     def values(self, name: str, records: Array | None = None) -> list[Any]:
         """A field of these records, or of all. None where a record lacks it."""

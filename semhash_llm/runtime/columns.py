@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numba import types
 
-from semhash_llm.arrays import Array, batches_of, binary_array, bytes_of, offsets_of, strings_to_arrow
+from semhash_llm.arrays import Array, batches_of, binary_array, offsets_of
 from semhash_llm.kernels import inner_kernel, kernel, u64
 from semhash_llm.runtime.shelf import Digested, Piece, Segment, Stored, changed_under_us, load
 
@@ -127,14 +127,6 @@ def numbers(records: range) -> Array:
 
 def ragged(name: str, items: Array, offsets: Array) -> dict[str, Array]:
     return {name: items, f"{name}_length": np.diff(offsets)}
-
-
-def text_segment(texts: pa.Array) -> dict[str, Array]:
-    return ragged("text", *bytes_of(texts))
-
-
-def corpus_of(texts: Sequence[str | bytes]) -> Ragged:
-    return Ragged.of([dict(text_segment(strings_to_arrow(texts)))], "text")
 
 
 @kernel

@@ -13,7 +13,8 @@ from semhash_llm.io.locations import Paths, locate
 from semhash_llm.io.output import staged, write_subset
 from semhash_llm.io.records import Row
 from semhash_llm.io.sources import Files, InMemory, Source
-from semhash_llm.runtime.columns import Ragged, corpus_of
+from semhash_llm.runtime.columns import Ragged
+from semhash_llm.runtime.corpus import corpus_of
 from semhash_llm.runtime.workers import Workers
 from semhash_llm.space import geometry
 from semhash_llm.stages.encode import encode_corpus

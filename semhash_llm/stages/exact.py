@@ -3,27 +3,14 @@
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
-from semhash_llm.arrays import Array, among, batches_of, bytes_of, distinct
-from semhash_llm.kernels import ODD, kernel, mix, u64
-from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Column, Ragged, numbers
+from semhash_llm.arrays import Array, among, batches_of, distinct
+from semhash_llm.kernels import kernel, u64
+from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Ragged
 from semhash_llm.runtime.workers import Workers
+from semhash_llm.text.fingerprints import BLANK
 
 BITS_PER_RECORD, PROBES = 16, 4
-BLANK = 0  # The fingerprint of a text that is empty or white space.
-
-
-def fingerprints(texts: pa.Array) -> Array:
-    return _fingerprints(*bytes_of(texts))
-
-
-def fingerprint_corpus(corpus: Ragged, workers: Workers) -> Array:
-    return Column.of(workers.keep(partial(_fingerprint_records, corpus), corpus.batches()), "print").whole()
-
-
-def _fingerprint_records(corpus: Ragged, records: range) -> dict[str, Array]:
-    return {"print": fingerprints(corpus.texts(numbers(records)))}
 
 
 def originals(corpus: Ragged, prints: Array, preference: Array, groups: Array, workers: Workers) -> Array:
@@ -62,25 +49,6 @@ def bloom_hits(prints: Array) -> Array:
         hits[i] = words[place] & mask == mask
         words[place] |= mask
     return hits
-
-
-@kernel
-def _fingerprints(data: Array, bounds: Array) -> Array:
-    prints = np.empty(len(bounds) - 1, np.int64)
-    for text in range(len(prints)):
-        start, stop = u64(bounds[text]), u64(bounds[text + 1])
-        state, visible = stop - start, start
-        while visible < stop and data[visible] <= 32:
-            visible += u64(1)
-        while start + u64(8) <= stop:
-            word = u64(0)
-            for byte in range(8):
-                word |= u64(data[start + u64(byte)]) << u64(8 * byte)
-            state, start = (state ^ state >> u64(32) ^ word) * ODD, start + u64(8)
-        for at in range(start, stop):
-            state = (state ^ state >> u64(32) ^ u64(data[at])) * ODD
-        prints[text] = BLANK if visible == stop else np.int64(mix(state) | u64(1) << u64(63))
-    return prints
 
 
 @kernel

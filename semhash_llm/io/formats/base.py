@@ -14,7 +14,8 @@ from semhash_llm.errors import UsageError
 from semhash_llm.io.fields import Fields
 from semhash_llm.io.locations import COMPRESSIONS, Location
 from semhash_llm.io.records import Row, Selection
-from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Column, text_segment
+from semhash_llm.runtime.columns import BATCH_BYTES, RECORD_BYTES, Column
+from semhash_llm.runtime.corpus import text_segment
 from semhash_llm.runtime.shelf import Segment, Shelf, load
 
 COMPRESSING_THREADS, ZSTD_LEVEL, BUFFER_BYTES = 4, 1, 1 << 16
