@@ -11,11 +11,11 @@ from semhash_llm.cascade import Outcome
 from semhash_llm.cutting import Cuts
 from semhash_llm.io.records import Row
 from semhash_llm.io.sources import Identity
-from semhash_llm.pairs.edits import EDITS
 from semhash_llm.pairs.guards import GUARDS
 from semhash_llm.pairs.windows import PADDING
 from semhash_llm.runtime.columns import BATCH_BYTES
 from semhash_llm.settings import ALL_TYPES, Settings
+from semhash_llm.stages.compare import DIFFERENCES
 from semhash_llm.stages.resolve import KEPT
 from semhash_llm.stages.verdicts import STAGES, Verdicts
 from semhash_llm.text.positions import in_chars
@@ -114,7 +114,11 @@ def _why_both_stay(verdicts: Verdicts, settings: Settings) -> Array:
 
 def differences(windows: Array, own: bytes, other: bytes) -> list[Row]:
     return [
-        {"kind": EDITS[kind], "text": decoded(own[start:end])[:SHOWN_CHARS], "other_text": decoded(other[low:high])[:SHOWN_CHARS]}
+        {
+            "kind": DIFFERENCES[kind],
+            "text": decoded(own[start:end])[:SHOWN_CHARS],
+            "other_text": decoded(other[low:high])[:SHOWN_CHARS],
+        }
         for kind, start, end, low, high in windows.tolist()
         if kind != PADDING
     ]

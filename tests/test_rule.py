@@ -2,6 +2,7 @@
 
 import base64
 import random
+import re
 import textwrap
 
 import pytest
@@ -21,6 +22,24 @@ CHANGES = [
     ("total = (price + tax) * count", "total = price + tax * count"),
     ("本季度公司的利润明显上涨，超出了市场预期。", "本季度公司的利润明显下跌，超出了市场预期。"),
     ("承租人可以在屋内饲养宠物。", "承租人不可以在屋内饲养宠物。"),
+    ("The ferry sails at 7 am from the east quay.", "The ferry sails at 7 pm from the east quay."),
+    ("This leaflet is about stage I of the illness.", "This leaflet is about stage II of the illness."),
+    ("The prize went to Anna Karlsen that year.", "The prize went to Anna Karlson that year."),
+    ("The nurse gave him hydroxyzine for a week.", "The nurse gave him hydralazine for a week."),
+    ("この薬は食前に飲んでください。水と一緒に飲みます。", "この薬は食後に飲んでください。水と一緒に飲みます。"),
+    ("The guest must stay for at least three nights.", "The guest must stay for three nights."),
+    ("Write a short poem about the harbour at dawn.", "Write a poem about the harbour at dawn."),
+    ("该公司副总经理昨天在北京出席了这次会议。", "该公司总经理昨天在北京出席了这次会议。"),
+]
+NOTATIONS = [
+    ("The transmitter is rated at {} and needs a licence.", "5 mW", "5 MW"),
+    ("The usual dose {} mg in the first week.", "is .5", "is 5"),
+    ("Cut the beam to a length of {} before you paint it.", "6'", '6"'),
+    ("Work out {} when the polynomial has degree three.", "f'(x)", "f(x)"),
+    ("The function is defined on {} and nowhere else.", "[0, 1]", "(0, 1)"),
+    ("Run the command with {} to see what it does.", "-v", "-V"),
+    ("for item in items:\n    total += item\n{}\n", "    print(total)", "print(total)"),
+    ("server:\n  tls:\n    enabled: true\n{}\n", "  debug: false", "    debug: false"),
 ]
 
 
@@ -32,6 +51,31 @@ def kept(*texts):
 def test_one_changed_fact_keeps_both_however_long_the_text(a, b, articles):
     assert kept(a, b) == [0, 1]
     assert kept(*(f"{articles[0]}\n{change}\n{articles[1]}" for change in (a, b))) == [0, 1]
+
+
+@pytest.mark.parametrize("text, a, b", NOTATIONS)
+def test_case_marks_and_indentation_count_where_they_are_notation(text, a, b, articles):
+    assert kept(text.format(a), text.format(b)) == [0, 1]
+    [pair] = semhash_llm.dedup([f"{articles[0]}\n{text.format(own)}\n{articles[1]}" for own in (a, b)]).similar
+    [difference] = pair["differences"]
+    assert difference["kind"] == "notation" and difference["text"] != difference["other_text"]
+
+
+def test_restyling_is_no_notation():
+    text = 'The mast (built in 1962) sends 5 mW to site B, and it\'s "the oldest" of the 3-metre type.'
+    curled = text.replace('"the', "“the").replace('"', "”").replace("'", "’").replace("-", "–")
+    for copy in (text.upper(), text.lower(), text.title(), re.sub('[(),."]', "", text), curled):
+        assert kept(text, copy) == [0]
+    program = "def total(items):\n    result = 0\n    for item in items:\n        result += item\n    return result\n"
+    assert kept(program, program.replace("    ", "\t"), textwrap.indent(program, "  ")) == [0]
+
+
+def test_several_insertions_make_a_version_but_lost_words_amid_slips_are_damage(articles):
+    terms = "The tenant pays {}500 pounds in advance. The {}owner keeps the keys, and answers within ten {}days."
+    assert kept(*(f"{articles[0]}\n{terms.format(*words)}" for words in ([""] * 3, ["up to ", "former ", "working "]))) == [0, 1]
+    whole = f"{articles[0]}\n{terms.format('', 'former ', '')}"
+    worn = whole.replace("former ", "").replace(" the ", " the the ", 2).replace("tenant", "tennat")
+    assert kept(whole, worn) == [0]
 
 
 @pytest.mark.parametrize("ending", ["Answer: {}", "The total comes to {} pounds.", "Price: ${}", "#### {}"])

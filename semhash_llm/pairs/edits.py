@@ -23,7 +23,9 @@ START, STOP, OTHER_START, OTHER_STOP, EDIT_KIND, LIKENESS, FLUENCY, OTHER_FLUENC
 PHRASE_TOKENS, WORD_TOKENS, SPELLING_CHARS = 12, 3, 64
 # A form is taken for a typo if it is rarer than Zipf 3 and over fifty times rarer than what stands opposite.
 TYPO_LEVEL, TYPO_LEVEL_GAP = 12, 7
-LONG_WORD = 7
+LONG_WORD, UNIT_SIZE = 7, 4
+ROMAN_DIGITS = tuple(map(ord, "ivx"))
+RAREST_HAN, KANA_REACH = 0x3400, 3  # The other scripts without spaces lie below it.
 # Ideographs are taken for a slip if they fit their neighbours this much worse than what stands opposite.
 SLIP_LEVEL_GAP = 3
 GRAMMAR_LEVEL = 25
@@ -156,6 +158,32 @@ def _is_cut_word(own: Side, start: int, stop: int, ours: Array, theirs: Array, b
     return is_cut
 
 
+@inline_kernel
+def _is_roman(side: Side, at: int) -> bool:
+    is_roman = side.shape[at] & CAPITAL > 0 and (side.shape[at] & SHOUTED > 0 or side.size[at] == 2)
+    for char in side.chars[side.char_offsets[at] : side.char_offsets[at + 1]]:
+        is_roman &= char in ROMAN_DIGITS
+    return is_roman
+
+
+@inline_kernel
+def _is_exact(own: Side, other: Side, edit: Array, distance: int) -> bool:
+    """Whether one word stands for another where the lexicon cannot vouch for a typo."""
+    start, low = edit[START], edit[OTHER_START]
+    if own.shape[start] & KIND == IDEOGRAPH:  # It knows the pairs of Chinese, and would find any Japanese or Thai odd.
+        foreign = False
+        for at in range(max(start - KANA_REACH, 0), min(start + KANA_REACH + 1, len(own.shape))):
+            foreign |= own.shape[at] & KIND == IDEOGRAPH and own.chars[own.char_offsets[at]] < RAREST_HAN
+        return foreign
+    if edit[STOP] - start > 1 or edit[OTHER_STOP] - low > 1 or (own.shape[start] | other.shape[low]) & KIND != WORD:
+        return False
+    both_known, commoner = min(edit[FLUENCY], edit[OTHER_FLUENCY]) > 0, max(edit[FLUENCY], edit[OTHER_FLUENCY])
+    is_unit = start > 0 and own.shape[start - 1] & KIND == NUMBER and max(own.size[start], other.size[low]) <= UNIT_SIZE
+    is_surname = is_name(own.shape[start], MAX_LEVEL) and is_name(other.shape[low], MAX_LEVEL)
+    is_term = distance > 2 and commoner < TYPO_LEVEL  # "hydroxyzine" and "hydralazine".
+    return is_term or (both_known and (is_unit or is_surname)) or (_is_roman(own, start) and _is_roman(other, low))
+
+
 @inner_kernel
 def _classify(own: Side, other: Side, roles: Array, sounds: Array, heard: Array, edit: Array) -> None:
     start = i64(edit[START])
@@ -235,7 +263,7 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, heard: Array,
             kind = DISPLACED
         else:
             kind = ADDED if ours else DROPPED
-    elif misread or (alike and not prefixed and (one_is_odd or slipped)):
+    elif misread or (alike and not prefixed and (one_is_odd or slipped) and not _is_exact(own, other, edit, distance)):
         kind = MISSPELT
     elif _stands_nearby(own, start, stop, other, low, 40):
         kind = DISPLACED

@@ -11,24 +11,29 @@ from semhash_llm.pairs import edits as e
 from semhash_llm.pairs import measures as m
 from semhash_llm.pairs.align import align
 from semhash_llm.pairs.fates import COMMON, FATES, fates_of
+from semhash_llm.pairs.notation import find_notation, written
 from semhash_llm.pairs.side import Texts, side_of
 from semhash_llm.pairs.signs import (
     CODE,
+    INSERTED,
     LOST_FIELD,
     OTHER_LANGUAGE,
     OTHER_SUBJECT,
     OTHER_TITLE,
+    QUALIFIED,
     RENAMED,
     SIGNS,
     has_lost_field,
     has_other_subject,
     has_other_title,
+    insertions,
     is_code,
     is_other_language,
     is_renamed,
 )
 from semhash_llm.pairs.windows import PADDING, WINDOW_TOKENS, WINDOWS, Windows, fill_window, most_suspicious
 
+FEW_EDITS = 32  # Some signs count only in near-copies, so other pairs are spared the search.
 N_SUMS = len(m.SUM_NAMES)
 COLUMN = {name: column for column, name in enumerate(m.SUM_NAMES)}
 
@@ -42,6 +47,7 @@ class Evidence(NamedTuple):
     content_level: Array
     core: Array  # Byte positions of the stretch that best matches the other text.
     signs: Array
+    notation: Array  # Where the texts differ in notation: our byte span and the other's, or zeros.
     windows: Windows
 
     def total(self, *names: str) -> Array:
@@ -89,13 +95,14 @@ def gather_evidence(texts: Texts, pairs: Array) -> Evidence:
     sums = np.zeros((len(pairs), 2, N_SUMS), np.float32)
     core = np.zeros((len(pairs), 2, 2), np.int32)
     signs = np.zeros((len(pairs), 2, len(SIGNS)), bool)
-    _measure(texts, pairs, sums, core, signs, windows)
+    notation = np.zeros((len(pairs), 2, 4), np.int32)
+    _measure(texts, pairs, sums, core, signs, notation, windows)
     by_fate = np.einsum("pdzfm->pdfm", sums[..., : len(m.MASS_NAMES)].reshape(-1, 2, len(m.ZONES), len(FATES), len(m.MASSES)))
-    return Evidence(sums, by_fate, np.einsum("pdfm->pdm", by_fate), texts.content_level[pairs], core, signs, windows)
+    return Evidence(sums, by_fate, np.einsum("pdfm->pdm", by_fate), texts.content_level[pairs], core, signs, notation, windows)
 
 
 @kernel
-def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array, windows: Windows) -> None:
+def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array, notation: Array, windows: Windows) -> None:
     tokens, anchors = texts.tokens, texts.anchors
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
@@ -113,7 +120,7 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             own, other, text = sides[direction], sides[1 - direction], pairs[pair, direction]
             own_anchors = slice(anchors.offsets[text], anchors.offsets[text + 1])
             places, counts = anchors.position[own_anchors] - first[direction], texts.anchor_count[own_anchors]
-            edits = e.find_edits(own, other, texts.roles, texts.sounds)
+            edits = e.find_edits(own, other, texts.roles, texts.lexicon.sounds)
             fates = fates_of(own, other, in_run[direction], edits, places, counts)
             low, high = m.core_of(own, fates)
             if high > low:
@@ -125,6 +132,11 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             signs[pair, direction, OTHER_TITLE] = has_other_title(own, other)
             signs[pair, direction, RENAMED] = is_renamed(own, other, edits)
             signs[pair, direction, CODE] = is_code(own, low, high)
+            if len(edits) <= FEW_EDITS:
+                signs[pair, direction, INSERTED], signs[pair, direction, QUALIFIED] = insertions(own, edits, texts.roles)
+                ours, theirs = written(tokens, text), written(tokens, pairs[pair, 1 - direction])
+                table, in_code = texts.lexicon.fold_table, signs[pair, direction, CODE]
+                find_notation(ours, theirs, own.partner, own.content, table, in_code, notation[pair, direction])
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits = m.traits(own, other, fates, low, high, texts.roles)
             anchor_sums = m.anchor_sums(own.content, fates, places, counts)

@@ -9,10 +9,12 @@ from semhash_llm.pairs.fates import COMMON, FATES, RUN
 from semhash_llm.pairs.measures import MASSES
 from semhash_llm.pairs.signs import (
     CODE,
+    INSERTED,
     LOST_FIELD,
     OTHER_LANGUAGE,
     OTHER_SUBJECT,
     OTHER_TITLE,
+    QUALIFIED,
     RENAMED,
     TECHNICAL_TOKENS,
     TINY_SIZE,
@@ -20,6 +22,9 @@ from semhash_llm.pairs.signs import (
 
 # Damage is diffuse from this many edits on, and one in this many tokens.
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
+# An editor too adds, drops and rewords. Only damage does these.
+SLIPS = ("misspelt", "misheard", "garbled", "repeated", "swapped")
+FEW_CHANGES = 2.2, 1.2  # Two in spaced text and one in Chinese, whose reposts add names freely; and a trace in boilerplate.
 PHRASE_SIZE, MIN_SHARED, TELLING_WORD = 160, 0.15, 4
 DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT, VERBATIM_SHARE = 0.2, 5, 55, 0.8
 NEAR_COPY_SHARE, LIST_LINE, HEADLINE_SIZE = 0.85, 33, 45
@@ -76,7 +81,8 @@ def isolated_change(evidence: Evidence) -> Array:
     facts = _count(evidence, "isolated", *FACT_EDITS) - words
     phrases = _count(evidence, "isolated", "swapped") + _count(evidence, "isolated", "reworded") * _is_spaced(evidence)
     noise = np.round(_count(evidence, "content", *DAMAGE_EDITS) - phrases) + np.maximum(words + phrases - 4, 0) / 2
-    noise += np.maximum(evidence.total("alike_words") - 1, 0) * _is_spaced(evidence)  # Two near misses are no coincidence.
+    # Three near misses are no coincidence, and beside a plain slip nor are two.
+    noise += np.maximum(evidence.total("alike_words") - 2 + _has_slips(evidence), 0) * _is_spaced(evidence)
     spread = evidence.total("tokens") // DIFFUSE_TOKENS
     lone_fact = (facts > 0) & (noise < np.maximum(np.maximum(DIFFUSE_EDITS, spread), facts))
     # A changed phrase often aligns as one changed word beside one added or dropped, which is no sign of damage.
@@ -105,6 +111,18 @@ def a_word_of_its_own(evidence: Evidence) -> Array:
     return added & (evidence.total("added_information") >= TELLING_WORD) & quiet & _is_spaced(evidence)
 
 
+def words_inserted(evidence: Evidence) -> Array:
+    """A word that was put into a clause changes what it says, so neither text holds the other."""
+    inserted, qualified = (evidence.signs[..., sign].any(1, keepdims=True) for sign in (INSERTED, QUALIFIED))
+    changes = _count(evidence, "content", "added", "dropped", "reworded", "word_changed")
+    few = changes < np.where(_is_spaced(evidence), *FEW_CHANGES)
+    return (qualified | (inserted & few)) & (_count(evidence, "isolated", "added", "dropped") > 0) & _is_undamaged_copy(evidence)
+
+
+def notation_differs(evidence: Evidence) -> Array:
+    return evidence.notation.any(2) & _is_undamaged_copy(evidence)
+
+
 def code_or_data_differs(evidence: Evidence) -> Array:
     """Outside prose there are no typos and no rewording, and what looks like boilerplate is the content."""
     data = evidence.total("figures") >= np.maximum(DATA_FIGURES * evidence.total("tokens"), TECHNICAL_TOKENS)
@@ -118,6 +136,15 @@ def code_or_data_differs(evidence: Evidence) -> Array:
 
 def brackets_differ(evidence: Evidence) -> Array:
     return (evidence.total("brackets_changed") > 0) & (_count(evidence, "content", *DAMAGE_EDITS) == 0)
+
+
+def _is_undamaged_copy(evidence: Evidence) -> Array:
+    is_copy = evidence.total("core_run_size", "core_single_size") >= VERBATIM_SHARE * _core_size(evidence)
+    return is_copy & ~_has_slips(evidence)
+
+
+def _has_slips(evidence: Evidence) -> Array:
+    return _count(evidence, "content", *SLIPS) >= 0.5
 
 
 def _core_size(evidence: Evidence) -> Array:
@@ -143,6 +170,8 @@ CHECKS = (
     a_word_of_its_own,
     code_or_data_differs,
     brackets_differ,
+    words_inserted,
+    notation_differs,
 )
 GUARDS = ("", *(check.__name__.replace("_", " ") for check in CHECKS), "judge failed")
 

@@ -8,6 +8,7 @@ from semhash_llm.arrays import Array
 from semhash_llm.kernels import kernel
 from semhash_llm.text.anchors import Anchors
 from semhash_llm.text.fold import FIELD_MARK
+from semhash_llm.text.lexicon import Lexicon
 from semhash_llm.text.tokens import Tokens
 
 
@@ -20,7 +21,7 @@ class Texts(NamedTuple):
     anchors: Anchors
     anchor_count: Array  # In how many texts of the corpus each anchor stands.
     roles: Array
-    sounds: Array
+    lexicon: Lexicon
 
 
 class Side(NamedTuple):

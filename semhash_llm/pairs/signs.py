@@ -6,12 +6,15 @@ from semhash_llm.arrays import Array
 from semhash_llm.kernels import inner_kernel, kernel, mix, u64
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.fates import MENDED, NEW, SINGLE
-from semhash_llm.pairs.measures import ISOLATED_CONTENT
+from semhash_llm.pairs.measures import ISOLATED_CONTENT, ISOLATED_TOKENS
 from semhash_llm.pairs.side import Side
+from semhash_llm.pairs.vocabulary import QUALIFIER, role_of
 from semhash_llm.text.fold import FIELD_MARK
 from semhash_llm.text.tokens import (
     AFTER_NEWLINE,
+    AFTER_PUNCTUATION,
     AFTER_SPACE,
+    AFTER_STOP,
     BRACKETS_SHIFT,
     CAPITAL,
     IDEOGRAPH,
@@ -22,10 +25,11 @@ from semhash_llm.text.tokens import (
     WORD,
 )
 
-SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, RENAMED, CODE = range(6)
+SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, RENAMED, CODE, INSERTED, QUALIFIED = range(8)
 TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
 TITLE_TOKENS, OPENING_TOKENS, IDENTIFIER_SIZE = 8, 30, 16
+ARTICLE_LEVEL = 28  # Only words such as "the", "of" and "that" are so frequent.
 ALIKE_NAMES, REPLACEMENT_SLOTS = 60, 256
 OPERATORS, EQUALS = tuple(map(ord, "=<>*/#\\+^~@")), ord("=")
 CODE_SHARE, STATEMENT_SHARE, TECHNICAL_TOKENS = 0.05, 0.01, 6
@@ -107,6 +111,28 @@ def is_renamed(own: Side, other: Side, edits: Array) -> bool:
                 return True
             seen[replacement % u64(REPLACEMENT_SLOTS)] = replacement
     return False
+
+
+@inner_kernel
+def insertions(own: Side, edits: Array, roles: Array) -> tuple[bool, bool]:
+    """Whether a clause has a word that the other text's lacks; and whether it has a qualifier or a phrase, such as "former"
+    or "in French", which damage seldom loses."""
+    any_word, qualified = False, False
+    for edit in edits:
+        start, stop = edit[e.START], edit[e.STOP]
+        if edit[e.EDIT_KIND] != e.ADDED or stop - start > ISOLATED_TOKENS or own.content[start] < ISOLATED_CONTENT:
+            continue
+        shape, spaced, several = own.shape[start], own.shape[start] & KIND != IDEOGRAPH, stop - start > 1
+        apart = AFTER_NEWLINE | AFTER_STOP | AFTER_PUNCTUATION | (0 if spaced else AFTER_SPACE)
+        if shape & apart and (stop == len(own.shape) or own.shape[stop] & apart):  # A byline, a label or an aside.
+            continue
+        if spaced:
+            is_word = edit[e.FLUENCY] < ARTICLE_LEVEL and (several or own.size[start] > 2)
+        else:  # A lone ideograph is most often half a word.
+            is_word = several and min(edit[e.FLUENCY], edit[e.OTHER_FLUENCY]) > 0
+        qualified |= (is_word and spaced) if several else role_of(shape, own.hash[start], roles) == QUALIFIER
+        any_word |= is_word or qualified
+    return any_word, qualified
 
 
 @inner_kernel

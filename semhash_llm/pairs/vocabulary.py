@@ -7,7 +7,7 @@ from semhash_llm.kernels import inner_kernel, u64
 from semhash_llm.text.lexicon import Lexicon
 from semhash_llm.text.tokens import KIND, NUMBER, tokenise
 
-PLAIN, NEGATION, NUMERAL = range(3)
+PLAIN, NEGATION, NUMERAL, QUALIFIER = range(4)
 ROLE_SLOTS = 4096
 
 # As the tokeniser reads them, with no apostrophes. Words that are common and harmless in another language are left out.
@@ -23,12 +23,18 @@ NUMERALS = """
     nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion half twice
     〇 零 一 二 两 兩 三 四 五 六 七 八 九 十 百 千 万 萬 亿 億
 """.split()
+# Damage loses any word alike. When one of these is missing, it is more likely that someone took it out.
+QUALIFIERS = """
+    only solely exclusively all any each every both some most more less least almost nearly approximately over under
+    may must shall should former vice deputy allegedly partly partially fully jointly
+    副 前 原 仅 僅 只 约 約 近 超 逾 余 餘 半 每 均 曾 拟 擬 疑
+""".split()
 
 
 def role_table(lexicon: Lexicon) -> Array:
     """A hash table of these words: each entry is a token's hash, then two bits of its role. 0 is an empty slot."""
-    tokens, table = tokenise(strings_to_arrow([*NEGATIONS, *NUMERALS]), lexicon), np.zeros(ROLE_SLOTS, np.int64)
-    roles = [NEGATION] * len(NEGATIONS) + [NUMERAL] * len(NUMERALS)
+    tokens, table = tokenise(strings_to_arrow([*NEGATIONS, *NUMERALS, *QUALIFIERS]), lexicon), np.zeros(ROLE_SLOTS, np.int64)
+    roles = [NEGATION] * len(NEGATIONS) + [NUMERAL] * len(NUMERALS) + [QUALIFIER] * len(QUALIFIERS)
     for token, role in zip(tokens.hash[tokens.offsets[:-1]].tolist(), roles, strict=True):
         slot = token % ROLE_SLOTS
         while table[slot]:

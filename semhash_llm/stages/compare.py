@@ -24,6 +24,7 @@ from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, LOOKS, Tokens, t
 from semhash_llm.weights import Weights
 
 WINDOW_CHARS, CONTEXT_CHARS = 24, 5
+DIFFERENCES = (*e.EDITS, "notation")
 
 
 class Compared(NamedTuple):
@@ -35,7 +36,7 @@ class Compared(NamedTuple):
     features: Array  # [pair, direction, feature]
 
     def differences(self) -> Array:
-        """[pair, direction, window]: the kind of edit, our byte span, and the other text's."""
+        """[pair, direction, window]: a place in DIFFERENCES, our byte span, and the other text's."""
         edit, tokens = self.evidence.windows.edit, self.texts.tokens
         found = np.full((*edit.shape[:3], 5), PADDING, np.int32)
         pair, direction, window = used = np.nonzero(edit[..., e.EDIT_KIND] != PADDING)
@@ -45,6 +46,8 @@ class Compared(NamedTuple):
             end = np.where(stop > tokens.offsets[self.pairs[pair, direction ^ half]], tokens.end[stop - 1], 0)
             found[pair, direction, window, 1 + 2 * half] = np.where(stop > start, tokens.start[np.minimum(start, stop - 1)], end)
             found[pair, direction, window, 2 + 2 * half] = end
+        noted = self.evidence.notation.any(2)
+        found[noted, -1] = np.insert(self.evidence.notation[noted], 0, DIFFERENCES.index("notation"), 1)
         return found
 
     def windows_for(self, pair: Array, direction: Array, triage: Array, student: Student) -> PairBatch:
@@ -82,7 +85,7 @@ def compare(pairs: Array, corpus: Ragged, encoded: Encoded, counts: PassageCount
     tokens = tokenise(corpus.texts(ids), weights.lexicon)
     anchors = find_anchors(tokens)
     content, content_level = spread_content(tokens, encoded.content.take(ids)[0])
-    texts = Texts(tokens, content, content_level, anchors, counts.lookup(anchors.key), weights.roles, weights.lexicon.sounds)
+    texts = Texts(tokens, content, content_level, anchors, counts.lookup(anchors.key), weights.roles, weights.lexicon)
     evidence = gather_evidence(texts, local)
     embedding = encoded.embedding.take(ids).astype(np.float32)
     embedding /= np.linalg.norm(embedding, axis=1, keepdims=True) + 1e-6

@@ -66,7 +66,7 @@ def find_items(texts: pa.Array, items: TestSet, weights: Weights) -> Hits:
     levels = np.ones(len(tokens.offsets) - 1, np.float32)
     counts = np.ones(len(anchors.key), np.int32)
     pairs = np.stack([item_place, len(wanted) + record_place], 1)
-    evidence = gather_evidence(Texts(tokens, content, levels, anchors, counts, weights.roles, weights.lexicon.sounds), pairs)
+    evidence = gather_evidence(Texts(tokens, content, levels, anchors, counts, weights.roles, weights.lexicon), pairs)
     coverage, spread = evidence.coverage[:, 0], evidence.total("order_breaks")[:, 0] * 40
     # The same question with other figures, or negated, is another question. So are its words strewn over a page.
     changed = evidence.total("figure_changed_isolated", "negated_isolated")[:, 0] > evidence.total("tokens")[:, 0] // 100

@@ -15,6 +15,8 @@ EXCERPT, VERSION, SAME_EVENT = map(ALL_TYPES.index, ("excerpt", "version", "same
 # The other text has a passage of its own from this size of sure content on.
 OWN_PASSAGE = 60
 VERSION_COVERAGE, VERSION_GAP = 0.7, 40
+# The guards that keep versions apart, which the aggressive preset overrules.
+OVERRULED = ("", "isolated change", "another name", "a word of its own", "words inserted", "notation differs")
 EVENT_COSINE, EVENT_JACCARD, EVENT_LENGTHS = 0.8, 0.3, 1.5
 
 
@@ -32,9 +34,7 @@ def apply_policy(verdicts: Verdicts, evidence: Evidence, similarity: Array, sett
         removable &= evidence.differ_only_by("respaced")
     if settings.preset == "aggressive":
         # Where one record plainly holds the other, the fuller one stays.
-        free = ~removable.any(1, keepdims=True) & np.isin(
-            verdicts.guard, [GUARDS.index(name) for name in ("", "isolated change", "another name", "a word of its own")]
-        )
+        free = ~removable.any(1, keepdims=True) & np.isin(verdicts.guard, [GUARDS.index(name) for name in OVERRULED])
         for kind, found in ((SAME_EVENT, _same_event(evidence, similarity)), (VERSION, _version(evidence))):
             chosen = found & free
             removable[chosen], verdicts.type[chosen], verdicts.stage[chosen] = True, kind, PRESET

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from semhash_llm.arrays import Array, bytes_of
-from semhash_llm.kernels import ODD, bit_count, i64, inner_kernel, kernel, mix, u64
+from semhash_llm.kernels import ODD, bit_count, i64, inline_kernel, inner_kernel, kernel, mix, u64
 from semhash_llm.text import fold
 from semhash_llm.text.lexicon import MAX_LEVEL, Lexicon, levels_of
 from semhash_llm.text.words import load_word, store_widened
@@ -52,19 +52,35 @@ class Tokens(NamedTuple):
     chars: Array  # Folded characters, cut to 16 bits.
     chunk_offsets: Array  # A chunk is a line, a sentence or about eleven words, whichever is shortest.
     text_chunks: Array  # Where each text's chunks start.
+    data: Array  # The texts' bytes, and where each text's start.
+    bounds: Array
 
 
 def tokenise(texts: pa.Array, lexicon: Lexicon) -> Tokens:
-    offsets, hashes, shape, start, end, char_offsets, chars = _scan(*bytes_of(texts), lexicon.fold_table)
+    raw = bytes_of(texts)
+    offsets, hashes, shape, start, end, char_offsets, chars = _scan(*raw, lexicon.fold_table)
     unit, size, chunk_offsets, text_chunks = _group(offsets, hashes, shape, char_offsets)
     level = levels_of(unit, lexicon.buckets)
-    return Tokens(offsets, hashes, unit, level, shape, size, start, end, char_offsets, chars, chunk_offsets, text_chunks)
+    return Tokens(offsets, hashes, unit, level, shape, size, start, end, char_offsets, chars, chunk_offsets, text_chunks, *raw)
 
 
 @inner_kernel
 def information(shape: int, level: int) -> float:
     """Roughly a token's IDF, from 0.1 for "the" to 1 for a rare word or a figure."""
     return INFORMATION[u64(shape & KIND), u64(level)]
+
+
+@inline_kernel
+def point_at(data: Array, at: int) -> tuple[int, int]:
+    """The code point of the UTF-8 here, and where the next one starts."""
+    point = i64(data[u64(at)])
+    if point < 0x80:
+        return point, at + 1
+    if point < 0xE0:
+        return (point & 31) << 6 | data[at + 1] & 63, at + 2
+    if point < 0xF0:
+        return (point & 15) << 12 | (data[u64(at + 1)] & 63) << 6 | data[u64(at + 2)] & 63, at + 3
+    return (point & 7) << 18 | (data[at + 1] & 63) << 12 | (data[at + 2] & 63) << 6 | data[at + 3] & 63, at + 4
 
 
 @inner_kernel
@@ -102,16 +118,8 @@ def _scan(data: Array, bounds: Array, table: Array) -> tuple[Array, Array, Array
         base, stop = bounds[text], bounds[text + 1]
         at, inside, flags, quoted = base, NO_TOKEN, AFTER_NEWLINE, 0
         while at < stop:
-            begin, point = at, i64(data[u64(at)])
-            if point < 0x80:
-                at += 1
-            elif point < 0xE0:
-                point, at = (point & 31) << 6 | data[at + 1] & 63, at + 2
-            elif point < 0xF0:
-                point = (point & 15) << 12 | (data[u64(at + 1)] & 63) << 6 | data[u64(at + 2)] & 63
-                at = at + 3
-            else:
-                point, at = (point & 7) << 18 | (data[at + 1] & 63) << 12 | (data[at + 2] & 63) << 6 | data[at + 3] & 63, at + 4
+            begin = at
+            point, at = point_at(data, at)
             if point < fold.TABLE_POINTS:
                 found = i64(table[u64(point)])
             else:
