@@ -27,6 +27,7 @@ CHANGES = [
     ("The prize went to Anna Karlsen that year.", "The prize went to Anna Karlson that year."),
     ("The nurse gave him hydroxyzine for a week.", "The nurse gave him hydralazine for a week."),
     ("この薬は食前に飲んでください。水と一緒に飲みます。", "この薬は食後に飲んでください。水と一緒に飲みます。"),
+    ("Use this command to deprecate an old release.", "Use this command to undeprecate an old release."),
     ("The guest must stay for at least three nights.", "The guest must stay for three nights."),
     ("Write a short poem about the harbour at dawn.", "Write a poem about the harbour at dawn."),
     ("该公司副总经理昨天在北京出席了这次会议。", "该公司总经理昨天在北京出席了这次会议。"),
@@ -142,6 +143,29 @@ def test_short_modules_and_thinned_programs_stay():
     assert kept(module.format("OrderLine2d"), module.format("OrderLink2d")) == [0, 1]
     lines = [f"limit_{name} = read_setting('{name}', default={at})" for at, name in enumerate("abcdefghijklmnop")]
     assert kept("\n".join(lines), "\n".join(lines[:6] + lines[8:])) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "a, b",
+    [
+        ("def __pow__(self, other):\n    return NotImplemented", "def __rpow__(self, other):\n    return NotImplemented"),
+        ("def floor(self):\n    return self", "def floor(self):\n    return self.floor()"),
+        (
+            "struct poll_out {\n\tuint32_t size;\n\tuint32_t padding;\n};",
+            "struct pool_out {\n\tuint32_t size;\n\tuint32_t padding;\n};",
+        ),
+    ],
+)
+def test_code_without_operators_has_no_typos_either(a, b, articles):
+    assert kept(a, b) == [0, 1]
+    assert kept(*(f"{articles[0]}\n{code}\n{articles[1]}" for code in (a, b))) == [0, 1]
+
+
+def test_one_other_rare_name_is_no_damage(articles):
+    text = f"{articles[0]}\nThe deed went to {{}} that winter.\n{articles[1]}"
+    worn = text.replace(" the ", " tbe ", 4).replace(" and ", " aud ", 2)
+    assert len(kept(text.format("Quorvex"), worn.format("Quorvex"))) == 1
+    assert kept(text.format("Quorvex"), worn.format("Hallimund")) == [0, 1]
 
 
 def test_a_phrase_and_a_quoted_original_stay(articles):

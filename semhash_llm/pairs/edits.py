@@ -212,9 +212,10 @@ def _classify(own: Side, other: Side, roles: Array, sounds: Array, heard: Array,
     if unspaced:
         one_is_odd = commoner - rarer >= SLIP_LEVEL_GAP
     alike = both and (max(ours, theirs) <= 2 if unspaced else distance <= max(1, longer // (2 if rarer == 0 else 3)))
-    # "moral" and "amoral": a rarer word that is the commoner one with a prefix.
+    # "moral" and "amoral": a rarer word that is the commoner one with a prefix. One of two letters is no slip in any word.
     stem = min(len(a), len(b))
-    prefixed = rarer > 0 and 4 <= stem < longer and (len(a) > len(b)) == (fluency < other_fluency)
+    longer_is_rarer = (len(a) > len(b)) == (fluency < other_fluency) or commoner == 0
+    prefixed = stem >= 4 and longer - stem >= 1 + (rarer == 0) and longer_is_rarer
     for back in range(1, stem + 1):
         prefixed = prefixed and a[-back] == b[-back]
     # "hut" for "but": one letter away from a word that carries grammar and not meaning.

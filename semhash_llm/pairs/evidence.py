@@ -10,6 +10,7 @@ from semhash_llm.kernels import kernel
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs import measures as m
 from semhash_llm.pairs.align import align
+from semhash_llm.pairs.code import is_code, statements_in
 from semhash_llm.pairs.fates import COMMON, FATES, fates_of
 from semhash_llm.pairs.notation import find_notation, written
 from semhash_llm.pairs.side import Texts, side_of
@@ -23,11 +24,11 @@ from semhash_llm.pairs.signs import (
     QUALIFIED,
     RENAMED,
     SIGNS,
+    STATEMENT,
     has_lost_field,
     has_other_subject,
     has_other_title,
     insertions,
-    is_code,
     is_other_language,
     is_renamed,
 )
@@ -130,11 +131,12 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             signs[pair, direction, OTHER_LANGUAGE] = is_other_language(own, fates)
             signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates, high)
             signs[pair, direction, OTHER_TITLE] = has_other_title(own, other)
-            signs[pair, direction, RENAMED] = is_renamed(own, other, edits)
-            signs[pair, direction, CODE] = is_code(own, low, high)
+            signs[pair, direction, RENAMED] = is_renamed(own, other, edits, fates)
+            ours, theirs = written(tokens, text), written(tokens, pairs[pair, 1 - direction])
+            is_program, signs[pair, direction, STATEMENT] = statements_in(own, ours, edits, low, high)
+            signs[pair, direction, CODE] = is_program or is_code(own, low, high)
             if len(edits) <= FEW_EDITS:
                 signs[pair, direction, INSERTED], signs[pair, direction, QUALIFIED] = insertions(own, edits, texts.roles)
-                ours, theirs = written(tokens, text), written(tokens, pairs[pair, 1 - direction])
                 table, in_code = texts.lexicon.fold_table, signs[pair, direction, CODE]
                 find_notation(ours, theirs, own.partner, own.content, table, in_code, notation[pair, direction])
             edit_counts, extremes = m.edit_sums(own, other, edits)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from semhash_llm.arrays import Array
+from semhash_llm.pairs.code import TECHNICAL_TOKENS
 from semhash_llm.pairs.edits import DAMAGE_EDITS, EDITS, FACT_EDITS
 from semhash_llm.pairs.evidence import Evidence
 from semhash_llm.pairs.fates import COMMON, FATES, RUN
@@ -16,7 +17,7 @@ from semhash_llm.pairs.signs import (
     OTHER_TITLE,
     QUALIFIED,
     RENAMED,
-    TECHNICAL_TOKENS,
+    STATEMENT,
     TINY_SIZE,
 )
 
@@ -131,7 +132,8 @@ def code_or_data_differs(evidence: Evidence) -> Array:
     differs = edits + lost + evidence.total("order_breaks", "syntax_changed") > 0
     # A program with lines left out of its middle is another program, not an excerpt.
     is_thinned = evidence.signs[..., CODE] & (evidence.total("inner_lost_size")[:, ::-1] > 0)
-    return is_thinned | ((evidence.signs[..., CODE] | (data & _is_spaced(evidence))) & differs)
+    in_statement = evidence.signs[..., STATEMENT].any(1, keepdims=True)
+    return is_thinned | in_statement | ((evidence.signs[..., CODE] | (data & _is_spaced(evidence))) & differs)
 
 
 def brackets_differ(evidence: Evidence) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from semhash_llm.arrays import Array
-from semhash_llm.kernels import inner_kernel, kernel, mix, u64
+from semhash_llm.kernels import inline_kernel, inner_kernel, kernel, mix, u64
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.fates import MENDED, NEW, SINGLE
 from semhash_llm.pairs.measures import ISOLATED_CONTENT, ISOLATED_TOKENS
@@ -15,24 +15,19 @@ from semhash_llm.text.tokens import (
     AFTER_PUNCTUATION,
     AFTER_SPACE,
     AFTER_STOP,
-    BRACKETS_SHIFT,
     CAPITAL,
     IDEOGRAPH,
     KIND,
-    SHOUTED,
     SYMBOL,
-    UNDERSCORE,
     WORD,
 )
 
-SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, RENAMED, CODE, INSERTED, QUALIFIED = range(8)
+SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, RENAMED, CODE, STATEMENT, INSERTED, QUALIFIED = range(9)
 TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
-TITLE_TOKENS, OPENING_TOKENS, IDENTIFIER_SIZE = 8, 30, 16
+TITLE_TOKENS, OPENING_TOKENS = 8, 30
 ARTICLE_LEVEL = 28  # Only words such as "the", "of" and "that" are so frequent.
 ALIKE_NAMES, REPLACEMENT_SLOTS = 60, 256
-OPERATORS, EQUALS = tuple(map(ord, "=<>*/#\\+^~@")), ord("=")
-CODE_SHARE, STATEMENT_SHARE, TECHNICAL_TOKENS = 0.05, 0.01, 6
 
 
 @inner_kernel
@@ -94,9 +89,16 @@ def has_other_subject(own: Side, fates: Array, high: int) -> bool:
     return False
 
 
+@inline_kernel
+def _is_rare_name(side: Side, at: int) -> bool:
+    inside = 0 < at < len(side.shape) - 1 and not (side.shape[at] | side.shape[at + 1]) & AFTER_NEWLINE
+    return inside and side.shape[at] & CAPITAL > 0 and side.level[at] < e.NAME_LEVEL
+
+
 @kernel
-def is_renamed(own: Side, other: Side, edits: Array) -> bool:
-    """Whether a name is twice replaced by the same other one, which is not spelt much like it. Damage does not repeat itself."""
+def is_renamed(own: Side, other: Side, edits: Array, fates: Array) -> bool:
+    """Whether a name stands for another that is not spelt much like it: twice, as damage does not repeat itself; or once, in
+    mid-sentence, if both are rare and the other text lacks ours."""
     seen = np.zeros(REPLACEMENT_SLOTS, np.uint64)
     for edit in edits:
         ours, theirs = own.hash[edit[e.START] : edit[e.STOP]], other.hash[edit[e.OTHER_START] : edit[e.OTHER_STOP]]
@@ -104,6 +106,9 @@ def is_renamed(own: Side, other: Side, edits: Array) -> bool:
             continue
         shape, replacement = own.shape[edit[e.START]], u64(0)
         if (shape & CAPITAL or shape & KIND == IDEOGRAPH) and own.content[edit[e.START]] >= ISOLATED_CONTENT:
+            is_new = len(ours) == len(theirs) == 1 and fates[edit[e.START]] == NEW
+            if is_new and _is_rare_name(own, edit[e.START]) and _is_rare_name(other, edit[e.OTHER_START]):
+                return True
             for run in (ours, theirs):
                 for token in run:
                     replacement = mix(replacement + u64(token))
@@ -133,27 +138,3 @@ def insertions(own: Side, edits: Array, roles: Array) -> tuple[bool, bool]:
         qualified |= (is_word and spaced) if several else role_of(shape, own.hash[start], roles) == QUALIFIER
         any_word |= is_word or qualified
     return any_word, qualified
-
-
-@inner_kernel
-def is_code(own: Side, low: int, high: int) -> bool:
-    """By its operators, its LongCamelCaseNames, and words joined as in `a_b` or `a(b)`.
-
-    Menus have such marks too, so outside the matching core they count only in sure content. Among long comments, a few
-    assignments and joined names are enough, and in a few lines one assignment nearly is.
-    """
-    marks, statements, names, assigns, before = 0.0, 0.0, 0, False, SYMBOL
-    for i in range(len(own.shape)):
-        shape, joined = own.shape[i], (own.shape[i] & (KIND | AFTER_SPACE | AFTER_NEWLINE) == WORD) & (before == WORD)
-        if joined | (shape & KIND == SYMBOL) | (shape & SHOUTED > 0):
-            inside, char = low <= i < high, own.chars[own.char_offsets[i]]
-            weight = 1.0 if inside else own.content[i] ** 2
-            marks += weight * ((shape & KIND == SYMBOL and char in OPERATORS) + 0.5 * joined)
-            is_identifier = inside and shape & SHOUTED > 0 and own.level[i] == 0
-            marks, names = marks + 4 * (is_identifier and own.size[i] > IDENTIFIER_SIZE), names + is_identifier
-            statements += weight * (char == EQUALS or (joined and shape >> BRACKETS_SHIFT == UNDERSCORE))
-            assigns |= char == EQUALS and weight >= ISOLATED_CONTENT
-        before = shape & KIND
-    tokens = len(own.shape)
-    is_dense = marks + names * assigns >= max(CODE_SHARE * tokens, min(TECHNICAL_TOKENS / (1 + 2 * assigns), 0.3 * tokens))
-    return is_dense or statements >= max(STATEMENT_SHARE * tokens, min(TECHNICAL_TOKENS, 0.1 * tokens + 1))
