@@ -168,6 +168,19 @@ def test_one_other_rare_name_is_no_damage(articles):
     assert kept(text.format("Quorvex"), worn.format("Hallimund")) == [0, 1]
 
 
+@pytest.mark.parametrize(
+    "a, b",
+    [
+        ("Belno, Kuyavian-Pomeranian Voivodeship", "Silno, Kuyavian-Pomeranian Voivodeship"),
+        ("4 Upload files to your web server", 'source = "./modules/web-server"'),
+        ("The manuscript is dated to the 6th century.", "The manuscript is dated to the 6th or 7th century."),
+        ("The village lies east of the old mill, by the river.", "The village lies north-east of the old mill, by the river."),
+    ],
+)
+def test_lines_that_say_something_else_stay(a, b):
+    assert not semhash_llm.compare(a, b)["duplicate"]
+
+
 def test_a_phrase_and_a_quoted_original_stay(articles):
     assert kept(articles[0], " ".join(articles[0].split()[20:27])) == [0, 1]
     assert kept(

@@ -10,31 +10,17 @@ from semhash_llm.kernels import kernel
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs import measures as m
 from semhash_llm.pairs.align import align
-from semhash_llm.pairs.code import is_code, statements_in
 from semhash_llm.pairs.fates import COMMON, FATES, fates_of
 from semhash_llm.pairs.notation import find_notation, written
 from semhash_llm.pairs.side import Texts, side_of
 from semhash_llm.pairs.signs import (
     CODE,
-    INSERTED,
-    LOST_FIELD,
-    OTHER_LANGUAGE,
-    OTHER_SUBJECT,
-    OTHER_TITLE,
-    QUALIFIED,
-    RENAMED,
+    FEW_EDITS,
     SIGNS,
-    STATEMENT,
-    has_lost_field,
-    has_other_subject,
-    has_other_title,
-    insertions,
-    is_other_language,
-    is_renamed,
+    find_signs,
 )
 from semhash_llm.pairs.windows import PADDING, WINDOW_TOKENS, WINDOWS, Windows, fill_window, most_suspicious
 
-FEW_EDITS = 32  # Some signs count only in near-copies, so other pairs are spared the search.
 N_SUMS = len(m.SUM_NAMES)
 COLUMN = {name: column for column, name in enumerate(m.SUM_NAMES)}
 
@@ -127,18 +113,11 @@ def _measure(texts: Texts, pairs: Array, sums: Array, core: Array, signs: Array,
             if high > low:
                 core[pair, direction, 0] = tokens.start[first[direction] + low]
                 core[pair, direction, 1] = tokens.end[first[direction] + high - 1]
-            signs[pair, direction, LOST_FIELD] = has_lost_field(own, fates)
-            signs[pair, direction, OTHER_LANGUAGE] = is_other_language(own, fates)
-            signs[pair, direction, OTHER_SUBJECT] = has_other_subject(own, fates, high)
-            signs[pair, direction, OTHER_TITLE] = has_other_title(own, other)
-            signs[pair, direction, RENAMED] = is_renamed(own, other, edits, fates)
-            ours, theirs = written(tokens, text), written(tokens, pairs[pair, 1 - direction])
-            is_program, signs[pair, direction, STATEMENT] = statements_in(own, ours, edits, low, high)
-            signs[pair, direction, CODE] = is_program or is_code(own, low, high)
+            ours, found = written(tokens, text), signs[pair, direction]
+            find_signs(own, other, ours, edits, fates, low, high, texts.roles, found)
             if len(edits) <= FEW_EDITS:
-                signs[pair, direction, INSERTED], signs[pair, direction, QUALIFIED] = insertions(own, edits, texts.roles)
-                table, in_code = texts.lexicon.fold_table, signs[pair, direction, CODE]
-                find_notation(ours, theirs, own.partner, own.content, table, in_code, notation[pair, direction])
+                theirs, table = written(tokens, pairs[pair, 1 - direction]), texts.lexicon.fold_table
+                find_notation(ours, theirs, own.partner, own.content, table, found[CODE], notation[pair, direction])
             edit_counts, extremes = m.edit_sums(own, other, edits)
             traits = m.traits(own, other, fates, low, high, texts.roles)
             anchor_sums = m.anchor_sums(own.content, fates, places, counts)

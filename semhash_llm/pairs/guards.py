@@ -10,6 +10,7 @@ from semhash_llm.pairs.fates import COMMON, FATES, RUN
 from semhash_llm.pairs.measures import MASSES
 from semhash_llm.pairs.signs import (
     CODE,
+    FAR_SLIP,
     INSERTED,
     LOST_FIELD,
     OTHER_LANGUAGE,
@@ -25,6 +26,9 @@ from semhash_llm.pairs.signs import (
 DIFFUSE_EDITS, DIFFUSE_TOKENS = 2, 200
 # An editor too adds, drops and rewords. Only damage does these.
 SLIPS = ("misspelt", "misheard", "garbled", "repeated", "swapped")
+# Unlike a stray letter or symbol, these are hardly ever a scanner's doing.
+TELLING_EDITS = ("figure_changed", "figure_added", "negated", "name_changed", "reworded", "passage_added", "passage_changed")
+MOST_DAMAGE = 0.45  # The share of a line that damage may make unrecognisable.
 FEW_CHANGES = 2.2, 1.2  # Two in spaced text and one in Chinese, whose reposts add names freely; and a trace in boilerplate.
 PHRASE_SIZE, MIN_SHARED, TELLING_WORD = 160, 0.15, 4
 DATA_FIGURES, SUBJECT_MENTIONS, UNLIKE_PERCENT, VERBATIM_SHARE = 0.2, 5, 55, 0.8
@@ -124,6 +128,19 @@ def notation_differs(evidence: Evidence) -> Array:
     return evidence.notation.any(2) & _is_undamaged_copy(evidence)
 
 
+def a_short_text_differs(evidence: Evidence) -> Array:
+    """A line has no room for boilerplate or rewording, so only damage excuses a difference, and no damage loses much of it."""
+    size, lost = evidence.mass("size"), evidence.by_fate[:, :, COMMON:, MASSES.index("size")].sum(2)
+    edited = ((_count(evidence, "count", *TELLING_EDITS) > 0) | evidence.signs[..., INSERTED]).any(1, keepdims=True)
+    undamaged = (_count(evidence, "count", *SLIPS, "respaced") == 0) & _is_spaced(evidence)
+    return (size < PHRASE_SIZE) & ((edited & undamaged) | (lost > MOST_DAMAGE * size))
+
+
+def hardly_a_typo(evidence: Evidence) -> Array:
+    """Damage that leaves all other words alone does not take several letters of one: Belno is not Silno."""
+    return evidence.signs[..., FAR_SLIP] & (_count(evidence, "count", *DAMAGE_EDITS) == 1) & _is_spaced(evidence)
+
+
 def code_or_data_differs(evidence: Evidence) -> Array:
     """Outside prose there are no typos and no rewording, and what looks like boilerplate is the content."""
     data = evidence.total("figures") >= np.maximum(DATA_FIGURES * evidence.total("tokens"), TECHNICAL_TOKENS)
@@ -174,6 +191,8 @@ CHECKS = (
     brackets_differ,
     words_inserted,
     notation_differs,
+    a_short_text_differs,
+    hardly_a_typo,
 )
 GUARDS = ("", *(check.__name__.replace("_", " ") for check in CHECKS), "judge failed")
 

@@ -5,8 +5,10 @@ import numpy as np
 from semhash_llm.arrays import Array
 from semhash_llm.kernels import inline_kernel, inner_kernel, kernel, mix, u64
 from semhash_llm.pairs import edits as e
+from semhash_llm.pairs.code import is_code, statements_in
 from semhash_llm.pairs.fates import MENDED, NEW, SINGLE
-from semhash_llm.pairs.measures import ISOLATED_CONTENT, ISOLATED_TOKENS
+from semhash_llm.pairs.measures import ISOLATED_CONTENT, ISOLATED_TOKENS, SUBJECT_LEVEL
+from semhash_llm.pairs.notation import Written
 from semhash_llm.pairs.side import Side
 from semhash_llm.pairs.vocabulary import QUALIFIER, role_of
 from semhash_llm.text.fold import FIELD_MARK
@@ -22,12 +24,32 @@ from semhash_llm.text.tokens import (
     WORD,
 )
 
-SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, RENAMED, CODE, STATEMENT, INSERTED, QUALIFIED = range(9)
+SIGNS = LOST_FIELD, OTHER_LANGUAGE, OTHER_SUBJECT, OTHER_TITLE, RENAMED, CODE, STATEMENT, INSERTED, QUALIFIED, FAR_SLIP = range(
+    10
+)
+FEW_EDITS = 32  # Some signs count only in near-copies, so other pairs are spared the search.
 TINY_SIZE, LOST_FIELD_SHARE = 24, 0.6
 MIN_PLAIN_WORDS, MIN_PLAIN_MATCHED = 15, 0.35
 TITLE_TOKENS, OPENING_TOKENS = 8, 30
 ARTICLE_LEVEL = 28  # Only words such as "the", "of" and "that" are so frequent.
 ALIKE_NAMES, REPLACEMENT_SLOTS = 60, 256
+
+
+@kernel
+def find_signs(
+    own: Side, other: Side, written: Written, edits: Array, fates: Array, low: int, high: int, roles: Array, out: Array
+) -> None:
+    """The tokens from `low` to `high` are the core."""
+    out[LOST_FIELD] = has_lost_field(own, fates)
+    out[OTHER_LANGUAGE] = is_other_language(own, fates)
+    out[OTHER_SUBJECT] = has_other_subject(own, fates, high)
+    out[OTHER_TITLE] = has_other_title(own, other)
+    out[RENAMED] = is_renamed(own, other, edits, fates)
+    is_program, out[STATEMENT] = statements_in(own, written, edits, low, high)
+    out[CODE] = is_program or is_code(own, low, high)
+    if len(edits) <= FEW_EDITS:
+        out[INSERTED], out[QUALIFIED] = insertions(own, edits, roles)
+        out[FAR_SLIP] = has_far_slip(own, other, edits)
 
 
 @inner_kernel
@@ -119,6 +141,26 @@ def is_renamed(own: Side, other: Side, edits: Array, fates: Array) -> bool:
 
 
 @inner_kernel
+def _stands_apart(shape: int, spaced: bool) -> bool:
+    """From the token before it. A hyphen joins, and in Chinese a space parts."""
+    marked, after_space = shape & (AFTER_STOP | AFTER_PUNCTUATION) > 0, shape & AFTER_SPACE > 0
+    return shape & AFTER_NEWLINE > 0 or ((marked and after_space) if spaced else (marked or after_space))
+
+
+@inner_kernel
+def has_far_slip(own: Side, other: Side, edits: Array) -> bool:
+    """Whether a capitalised word is taken for a misspelling of a rare one that is two letters or more away."""
+    for edit in edits:
+        ours = own.char_offsets[edit[e.STOP]] - own.char_offsets[edit[e.START]]
+        theirs = other.char_offsets[edit[e.OTHER_STOP]] - other.char_offsets[edit[e.OTHER_START]]
+        is_far = (100 - edit[e.LIKENESS]) * max(ours, theirs) > 100
+        is_rare = max(edit[e.FLUENCY], edit[e.OTHER_FLUENCY]) < SUBJECT_LEVEL
+        if edit[e.EDIT_KIND] == e.MISSPELT and is_far and is_rare and own.shape[edit[e.START]] & CAPITAL:
+            return True
+    return False
+
+
+@inner_kernel
 def insertions(own: Side, edits: Array, roles: Array) -> tuple[bool, bool]:
     """Whether a clause has a word that the other text's lacks; and whether it has a qualifier or a phrase, such as "former"
     or "in French", which damage seldom loses."""
@@ -128,8 +170,8 @@ def insertions(own: Side, edits: Array, roles: Array) -> tuple[bool, bool]:
         if edit[e.EDIT_KIND] != e.ADDED or stop - start > ISOLATED_TOKENS or own.content[start] < ISOLATED_CONTENT:
             continue
         shape, spaced, several = own.shape[start], own.shape[start] & KIND != IDEOGRAPH, stop - start > 1
-        apart = AFTER_NEWLINE | AFTER_STOP | AFTER_PUNCTUATION | (0 if spaced else AFTER_SPACE)
-        if shape & apart and (stop == len(own.shape) or own.shape[stop] & apart):  # A byline, a label or an aside.
+        if _stands_apart(shape, spaced) and (stop == len(own.shape) or _stands_apart(own.shape[stop], spaced)):
+            # A byline, a label or an aside.
             continue
         if spaced:
             is_word = edit[e.FLUENCY] < ARTICLE_LEVEL and (several or own.size[start] > 2)

@@ -16,7 +16,16 @@ EXCERPT, VERSION, SAME_EVENT = map(ALL_TYPES.index, ("excerpt", "version", "same
 OWN_PASSAGE = 60
 VERSION_COVERAGE, VERSION_GAP = 0.7, 40
 # The guards that keep versions apart, which the aggressive preset overrules.
-OVERRULED = ("", "isolated change", "another name", "a word of its own", "words inserted", "notation differs")
+OVERRULED = (
+    "",
+    "isolated change",
+    "another name",
+    "a word of its own",
+    "words inserted",
+    "notation differs",
+    "a short text differs",
+    "hardly a typo",
+)
 EVENT_COSINE, EVENT_JACCARD, EVENT_LENGTHS = 0.8, 0.3, 1.5
 
 
