@@ -43,11 +43,13 @@ def statements_in(own: Side, written: Written, edits: Array, low: int, high: int
 
     Gives whether such lines open the text or are a good part of it, and whether one of them, in the matching core, is edited.
     """
-    tokens, in_statements, opens, edited, start, at = len(own.shape), 0, False, False, 0, 0
+    tokens, in_statements, opens, edited, start, at, shapes = len(own.shape), 0, False, False, 0, 0, 0
     for stop in range(1, tokens + 1):
-        if stop < tokens and not own.shape[stop] & AFTER_NEWLINE:
+        shapes |= own.shape[stop] if stop < tokens else AFTER_NEWLINE | 1 << BRACKETS_SHIFT
+        if not shapes & AFTER_NEWLINE:
             continue
-        if stop - start <= LINE_TOKENS and (_is_call(written, start, stop) or _opens_block(written, stop)):
+        has_brackets, shapes = shapes >> BRACKETS_SHIFT, 0
+        if has_brackets and stop - start <= LINE_TOKENS and (_is_call(written, start, stop) or _opens_block(written, stop)):
             in_statements, opens = in_statements + stop - start, opens or (start == 0 and low < stop)
             while at < len(edits) and edits[at, e.STOP] <= start:
                 at += 1

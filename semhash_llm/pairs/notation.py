@@ -75,7 +75,9 @@ def _in_marks(own: Written, other: Written, partner: Array, content: Array, tabl
     for i in range(n + (n > 0)):  # The gap before each token, and the one after the last.
         j = partner[i] if i < n else len(other.shape)
         is_same_gap, before = j == before + 1 and (j > 0 or i == 0), j
-        if is_same_gap and (i == n or (own.shape[i] | other.shape[j]) & GAP) and content[min(i, n - 1)] >= ISOLATED_CONTENT:
+        if not is_same_gap or (i < n and not (own.shape[u64(i)] | other.shape[u64(j)]) & GAP):
+            continue
+        if content[min(i, n - 1)] >= ISOLATED_CONTENT and not _same_bytes(own, i, other, j):
             (marks, significant), (other_marks, other_significant) = _marks(own, i, table), _marks(other, j, table)
             if marks != other_marks:
                 in_formula = significant != other_significant and (_is_operand(own, i - 1) or _is_operand(own, i))
@@ -129,6 +131,16 @@ def _is_notation(side: Written, at: int) -> bool:
 def _gap(side: Written, at: int) -> tuple[int, int]:
     """The bytes between a token and the one before it."""
     return side.end[at - 1] if at else 0, side.start[at] if at < len(side.start) else len(side.text)
+
+
+@inline_kernel
+def _same_bytes(own: Written, at: int, other: Written, other_at: int) -> bool:
+    """Most gaps are, and need no decoding."""
+    (start, stop), (other_start, other_stop) = _gap(own, at), _gap(other, other_at)
+    same = stop - start == other_stop - other_start
+    for step in range(same * (stop - start)):
+        same &= own.text[u64(start + step)] == other.text[u64(other_start + step)]
+    return same
 
 
 @inner_kernel
