@@ -170,7 +170,7 @@ def test_an_existing_folder_and_a_work_folder_elsewhere(run, interrupted, out, t
     interrupted(work_dir=elsewhere)
     [work] = elsewhere.glob("semhash-llm-*")
     assert work.stat().st_mode & 0o077 == 0
-    assert run(work_dir=elsewhere)["resumed_tasks"] > 25
+    assert run(work_dir=elsewhere)["resumed_tasks"] > 35
     assert os.listdir(elsewhere) == ["mine.txt"] and set(os.listdir(out)) == output.OUR_FILES
 
 
@@ -178,7 +178,7 @@ def test_a_mistake_in_the_rerun_keeps_the_work(run, interrupted, cli, source, ou
     interrupted()
     cli("dedup", source, "-o", out, "--text-field", "body", fails=True)
     assert "Resumed an interrupted run" in cli("dedup", source, "-o", out, "--cut-fragments")
-    assert json.loads((out / "summary.json").read_text())["resumed_tasks"] > 25
+    assert json.loads((out / "summary.json").read_text())["resumed_tasks"] > 35
 
 
 def test_two_runs_cannot_write_one_output(cli, source, out):

@@ -4,7 +4,7 @@ from semhash_llm.arrays import Array
 from semhash_llm.kernels import inline_kernel, inner_kernel
 from semhash_llm.pairs import edits as e
 from semhash_llm.pairs.measures import ISOLATED_CONTENT
-from semhash_llm.pairs.notation import Written
+from semhash_llm.pairs.notation import Written, gap_before
 from semhash_llm.pairs.side import Side
 from semhash_llm.text.tokens import AFTER_NEWLINE, AFTER_SPACE, BRACKETS_SHIFT, KIND, NUMBER, SHOUTED, SYMBOL, UNDERSCORE, WORD
 
@@ -77,8 +77,8 @@ def _is_call(written: Written, start: int, stop: int) -> bool:
 @inline_kernel
 def _opens_block(written: Written, stop: int) -> bool:
     """Whether the line that ends before this token ends in a brace."""
-    last = 0
-    for byte in written.text[written.end[stop - 1] : written.start[stop] if stop < len(written.start) else len(written.text)]:
+    (start, end), last = gap_before(written, stop), 0
+    for byte in written.text[start:end]:
         if byte == ord("\n"):
             break
         last = byte if byte > ord(" ") else last

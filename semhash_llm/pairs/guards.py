@@ -130,7 +130,7 @@ def notation_differs(evidence: Evidence) -> Array:
 
 def a_short_text_differs(evidence: Evidence) -> Array:
     """A line has no room for boilerplate or rewording, so only damage excuses a difference, and no damage loses much of it."""
-    size, lost = evidence.mass("size"), evidence.by_fate[:, :, COMMON:, MASSES.index("size")].sum(2)
+    size, lost = evidence.mass("size"), _lost_size(evidence)
     edited = ((_count(evidence, "count", *TELLING_EDITS) > 0) | evidence.signs[..., INSERTED]).any(1, keepdims=True)
     undamaged = (_count(evidence, "count", *SLIPS, "respaced") == 0) & _is_spaced(evidence)
     return (size < PHRASE_SIZE) & ((edited & undamaged) | (lost > MOST_DAMAGE * size))
@@ -145,8 +145,7 @@ def code_or_data_differs(evidence: Evidence) -> Array:
     """Outside prose there are no typos and no rewording, and what looks like boilerplate is the content."""
     data = evidence.total("figures") >= np.maximum(DATA_FIGURES * evidence.total("tokens"), TECHNICAL_TOKENS)
     edits = _count(evidence, "count", *(edit for edit in EDITS if edit not in ("respaced", "passage_dropped")))
-    lost = evidence.by_fate[:, :, COMMON:, MASSES.index("size")].sum(2)
-    differs = edits + lost + evidence.total("order_breaks", "syntax_changed") > 0
+    differs = edits + _lost_size(evidence) + evidence.total("order_breaks", "syntax_changed") > 0
     # A program with lines left out of its middle is another program, not an excerpt.
     is_thinned = evidence.signs[..., CODE] & (evidence.total("inner_lost_size")[:, ::-1] > 0)
     in_statement = evidence.signs[..., STATEMENT].any(1, keepdims=True)
@@ -164,6 +163,10 @@ def _is_undamaged_copy(evidence: Evidence) -> Array:
 
 def _has_slips(evidence: Evidence) -> Array:
     return _count(evidence, "content", *SLIPS) >= 0.5
+
+
+def _lost_size(evidence: Evidence) -> Array:
+    return evidence.by_fate[:, :, COMMON:, MASSES.index("size")].sum(2)
 
 
 def _core_size(evidence: Evidence) -> Array:

@@ -128,7 +128,7 @@ def _is_notation(side: Written, at: int) -> bool:
 
 
 @inline_kernel
-def _gap(side: Written, at: int) -> tuple[int, int]:
+def gap_before(side: Written, at: int) -> tuple[int, int]:
     """The bytes between a token and the one before it."""
     return side.end[at - 1] if at else 0, side.start[at] if at < len(side.start) else len(side.text)
 
@@ -136,7 +136,7 @@ def _gap(side: Written, at: int) -> tuple[int, int]:
 @inline_kernel
 def _same_bytes(own: Written, at: int, other: Written, other_at: int) -> bool:
     """Most gaps are, and need no decoding."""
-    (start, stop), (other_start, other_stop) = _gap(own, at), _gap(other, other_at)
+    (start, stop), (other_start, other_stop) = gap_before(own, at), gap_before(other, other_at)
     same = stop - start == other_stop - other_start
     for step in range(same * (stop - start)):
         same &= own.text[u64(start + step)] == other.text[u64(other_start + step)]
@@ -146,7 +146,7 @@ def _same_bytes(own: Written, at: int, other: Written, other_at: int) -> bool:
 @inner_kernel
 def _marks(side: Written, at: int, table: Array) -> tuple[np.uint64, np.uint64]:
     """Hashes of a gap's punctuation, whatever its typography: of all of it, and of what a formula could use."""
-    (place, stop), marks, significant = _gap(side, at), u64(0), u64(0)
+    (place, stop), marks, significant = gap_before(side, at), u64(0), u64(0)
     start = place
     while place < stop:
         point, place = t.point_at(side.text, place)
@@ -173,7 +173,7 @@ def _marks(side: Written, at: int, table: Array) -> tuple[np.uint64, np.uint64]:
 
 @inline_kernel
 def _indentation(side: Written, at: int) -> int:
-    (place, stop), depth, counting = _gap(side, at), 0, True
+    (place, stop), depth, counting = gap_before(side, at), 0, True
     for byte in side.text[place:stop]:
         counting = byte == ord("\n") or (counting and (byte == ord(" ") or byte == TAB))
         depth = 0 if byte == ord("\n") else depth + counting * (8 if byte == TAB else 1)
